@@ -1,0 +1,67 @@
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+#include "../kernels/all.h"
+#include "launch.h"
+#include "warp.cuh"
+
+namespace mmkgc::cuda {
+namespace {
+
+constexpr int kWarpsPerBlock = 2;  // small blocks spread a few hundred rows over every SM
+constexpr int kBlockThreads = kWarpsPerBlock * Warp::width;
+constexpr Size kBlocksPerProcessor = 16;
+constexpr Size kMaxScratchFloats = Size{1} << 26;
+
+void check(cudaError_t status) {
+  if (status != cudaSuccess) {
+    throw std::runtime_error(std::string("CUDA error: ") + cudaGetErrorString(status));
+  }
+}
+
+template <class Kernel>
+__global__ void __launch_bounds__(kBlockThreads)
+    run_rows(const Kernel kernel, float* memory, Size floats_per_warp) {
+  const Size warp = Size{blockIdx.x} * kWarpsPerBlock + threadIdx.x / Warp::width;
+  const Scratch<Warp> scratch(memory + warp * floats_per_warp);
+  for (Size row = warp; row < kernel.rows; row += Size{gridDim.x} * kWarpsPerBlock) {
+    kernel.run(row, scratch);
+  }
+}
+
+}  // namespace
+
+bool serves(int device) {
+  cudaFuncAttributes attributes;
+  const bool found = cudaSetDevice(device) == cudaSuccess &&
+                     cudaFuncGetAttributes(&attributes, run_rows<ExchangeForward>) == cudaSuccess;
+  cudaGetLastError();  // a failed probe must not be blamed on a later launch
+  return found;
+}
+
+template <class Kernel>
+void launch(const Kernel& kernel, int device, std::uintptr_t stream, const Allocate& allocate) {
+  if (kernel.rows == 0) return;
+  int processors = 0;
+  check(cudaSetDevice(device));
+  check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device));
+
+  Size floats_per_warp = kernel.scratch_floats();
+  const Size floats_per_block = floats_per_warp * kWarpsPerBlock;
+  const Size blocks = std::min({(kernel.rows + kWarpsPerBlock - 1) / kWarpsPerBlock,
+                                processors * kBlocksPerProcessor,
+                                kMaxScratchFloats / (floats_per_block + 1) + 1});
+  float* memory =
+      floats_per_block ? reinterpret_cast<float*>(allocate(blocks * floats_per_block)) : nullptr;
+
+  void* arguments[] = {const_cast<Kernel*>(&kernel), &memory, &floats_per_warp};
+  check(cudaLaunchKernel(run_rows<Kernel>, dim3(static_cast<unsigned>(blocks)), dim3(kBlockThreads),
+                         arguments, 0, reinterpret_cast<cudaStream_t>(stream)));
+}
+
+#define INSTANTIATE(Kernel, ...) \
+  template void launch(const Kernel&, int, std::uintptr_t, const Allocate&);
+MMKGC_KERNELS(INSTANTIATE)
+
+}  // namespace mmkgc::cuda

@@ -1,0 +1,19 @@
+// The list of kernels. A kernel is a struct of its arguments, with
+//   rows               the number of independent rows
+//   run(row, scratch)  the work of one row, on any group of lanes
+//   scratch_floats()   the most that run() takes from its scratch
+//   row_cost()         rough arithmetic per row, to tell whether threads would pay
+#pragma once
+
+#include "exchange.h"
+#include "outer_attention.h"
+#include "triple_attention.h"
+
+// X(struct, Python name, number of fields). Python passes the fields in order.
+#define MMKGC_KERNELS(X)                                   \
+  X(ExchangeForward, "exchange_forward", 7)                \
+  X(ExchangeBackward, "exchange_backward", 9)              \
+  X(OuterAttentionForward, "outer_attention_forward", 8)   \
+  X(OuterAttentionBackward, "outer_attention_backward", 12) \
+  X(TripleAttentionForward, "triple_attention_forward", 10) \
+  X(TripleAttentionBackward, "triple_attention_backward", 15)

@@ -1,0 +1,139 @@
+"""Turns a pair of kernels and their reference into one differentiable op."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from mmkgc_dgl.ops import native
+from mmkgc_dgl.ops.checks import check_float32
+
+Shape = tuple[int, ...]
+
+
+class FusedOp:
+    """An op whose backward kernel recomputes what it needs from the inputs, so only they are saved.
+
+    Its kernels take `(*sizes, *inputs, *outputs)` and `(*sizes, *inputs, *grad_outputs, *grads)`.
+    It is registered as `torch.ops.mmkgc_dgl.NAME` and `NAME_backward`.
+
+    Args:
+        name: The op's name in `csrc/kernels`.
+        signature: Its schema's arguments, tensors first.
+        outputs: How many tensors it returns.
+        layout: Checks the inputs' shapes, and returns the sizes, the shape of each output, and the
+            shape in which the kernel writes each input's gradient.
+        reference: The same op in plain torch.
+        reduce: Sums gradients that the kernel writes per row down to the inputs' shapes.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        signature: str,
+        outputs: int,
+        layout: Callable[..., tuple[Shape, Shape, Sequence[Shape]]],
+        reference: Callable[..., Any],
+        reduce: Callable[..., tuple[Tensor, ...]] = lambda *grads: grads,
+    ) -> None:
+        self._name, self._outputs, self._tensors = name, outputs, signature.count("Tensor")
+        self._layout, self._reference, self._reduce = layout, reference, reduce
+
+        incoming = "".join(f"Tensor grad_{index}, " for index in range(outputs))
+        backward = _register(
+            f"{name}_backward", incoming + signature, self._tensors, self._backward
+        )
+        self._registered = _register(name, signature, outputs, self._forward)
+        self._registered.register_autograd(self._rule(backward), setup_context=self._save)
+        self._direct = self._as_autograd_function()
+
+    def __call__(self, dtype: torch.dtype, *inputs: Any) -> list[Tensor]:
+        """Apply the op to checked inputs, in float32 or wider, and return outputs of `dtype`."""
+        device = inputs[0].device
+        working = torch.promote_types(dtype, torch.float32)
+        tensors = [x if x.dtype == working else x.to(working) for x in inputs[: self._tensors]]
+        arguments = (*tensors, *inputs[self._tensors :])
+        if not native.serves(device, dtype) or inputs[0].numel() == 0:
+            with _without_autocast(device):
+                result = self._reference(*arguments)
+        elif _is_plain_eager(tensors):
+            result = self._direct(*arguments)
+        else:
+            result = self._registered(*arguments)
+        outputs = result if self._outputs > 1 else (result,)
+        return [x if x.dtype == dtype else x.to(dtype) for x in outputs]
+
+    def _forward(self, launch: Callable[..., None], *inputs: Any) -> Any:
+        sizes, shape, _ = self._layout(*inputs)
+        check_float32(*inputs[: self._tensors])
+        outputs = tuple(inputs[0].new_empty(shape) for _ in range(self._outputs))
+        launch(f"{self._name}_forward", inputs[0].device, *sizes, *inputs, *outputs)
+        return outputs if self._outputs > 1 else outputs[0]
+
+    def _backward(self, launch: Callable[..., None], *arguments: Any) -> tuple[Tensor, ...]:
+        incoming, inputs = arguments[: self._outputs], arguments[self._outputs :]
+        sizes, shape, grad_shapes = self._layout(*inputs)
+        check_float32(*incoming, *inputs[: self._tensors])
+        if any(grad.shape != shape for grad in incoming):
+            raise ValueError(f"the incoming gradients must have shape {list(shape)}")
+        grads = [inputs[0].new_empty(grad_shape) for grad_shape in grad_shapes]
+        launch(f"{self._name}_backward", inputs[0].device, *sizes, *inputs, *incoming, *grads)
+        return self._reduce(*grads)
+
+    def _save(self, ctx: Any, inputs: tuple[Any, ...], output: Any = None) -> None:
+        ctx.save_for_backward(*inputs[: self._tensors])
+        ctx.constants = inputs[self._tensors :]
+
+    def _rule(self, backward: Callable[..., Any]) -> Callable[..., Any]:
+        def rule(ctx: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
+            grads = backward(*incoming, *ctx.saved_tensors, *ctx.constants)
+            return *grads, *(None for _ in ctx.constants)
+
+        return rule
+
+    def _as_autograd_function(self) -> Callable[..., Any]:
+        """The same op without the dispatcher, whose round trip outlasts the kernel on small inputs."""
+
+        def forward(ctx: Any, *inputs: Any) -> Any:
+            self._save(ctx, inputs)
+            return self._forward(native.launch, *inputs)
+
+        rule = self._rule(lambda *arguments: self._backward(native.launch, *arguments))
+        methods = {
+            "forward": staticmethod(forward),
+            "backward": staticmethod(once_differentiable(rule)),
+        }
+        function: Any = type(self._name, (torch.autograd.Function,), methods)
+        return function.apply
+
+
+def _register(name: str, signature: str, outputs: int, body: Callable[..., Any]) -> Any:
+    returns = "Tensor" if outputs == 1 else f"({', '.join(['Tensor'] * outputs)})"
+    op = torch.library.custom_op(
+        f"mmkgc_dgl::{name}",
+        lambda *arguments: body(native.launch, *arguments),
+        mutates_args=(),
+        device_types=("cpu", "cuda"),
+        schema=f"({signature}) -> {returns}",
+    )
+    op.register_fake(lambda *arguments: body(lambda *_: None, *arguments))
+    return op
+
+
+def _is_plain_eager(tensors: list[Tensor]) -> bool:
+    """False where a tracer, a transform or a tensor subclass has to see the op."""
+    return not (
+        torch.compiler.is_compiling()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._len_torch_dispatch_stack()
+        or any(type(tensor) not in (Tensor, torch.nn.Parameter) for tensor in tensors)
+    )
+
+
+def _without_autocast(device: torch.device) -> contextlib.AbstractContextManager[Any]:
+    if torch.amp.is_autocast_available(device.type):
+        return torch.autocast(device.type, enabled=False)
+    return contextlib.nullcontext()
