@@ -68,6 +68,18 @@ struct Simd {
     return reduce<Width>(x, [](auto a, auto b) { return greater(a, b); });
   }
 
+  template <class Visit>
+  LANE_FN static void for_each(Size count, Visit visit) {
+    for (Size i = 0; i < count; ++i) visit(i);
+  }
+
+  template <class Term>
+  LANE_FN static double sum_each(Size count, Term term) {
+    double total = 0;
+    for (Size i = 0; i < count; ++i) total += term(i);
+    return total;
+  }
+
   LANE_FN static Float exp2(Float x) {
     constexpr float kRounder = 0x1.8p23f + 127;  // leaves round(x) + 127 in the low bits
     constexpr float kLn2 = 0.6931471805599453f;

@@ -6,6 +6,8 @@
 namespace mmkgc {
 
 struct ExchangeInputs {
+  static constexpr bool kLongRows = false;
+
   Size rows, d;
   const float *x, *y;  // [rows, d]
   float threshold;

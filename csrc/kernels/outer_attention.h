@@ -6,6 +6,8 @@
 namespace mmkgc {
 
 struct OuterAttentionInputs {
+  static constexpr bool kLongRows = false;
+
   Size rows, n, m;
   const float *values, *keys;  // [rows, n]
   const float* queries;        // [rows, m]

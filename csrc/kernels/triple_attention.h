@@ -10,6 +10,8 @@
 namespace mmkgc {
 
 struct TripleAttentionInputs {
+  static constexpr bool kLongRows = false;
+
   Size rows, heads, d;
   const float* values[2];  // [batch, d] for x and y
   const float* logits[2];  // [batch, heads, 2, d]: co, then intra

@@ -1,5 +1,5 @@
 // Kernels are written once, against a group of lanes `L` that works on one row in lockstep:
-// a SIMD register on the CPU (cpu/simd.h), a warp on the GPU (cuda/warp.cuh).
+// a SIMD register on the CPU (cpu/simd.h), a warp or a block on the GPU (cuda/threads.cuh).
 //
 //   L::Float                 one float per lane, with arithmetic, comparisons and `?:`
 //   L::width                 the number of lanes
@@ -9,6 +9,8 @@
 //   L::store_scalar(p, x)    one lane writes x
 //   L::sum, min, max(x)      reduce over the lanes; every lane gets the same float
 //   L::exp2(x)               2^x for x <= 0; zero where that is not a normal float
+//   L::for_each(n, f)        calls f(i) once for each i < n, on any lane, after all earlier stores
+//   L::sum_each(n, f)        the sum of those f(i), for every lane
 //
 // Plain floats hold the same value in every lane, so branching on them never diverges.
 #pragma once
@@ -32,7 +34,7 @@ namespace mmkgc {
 using Size = std::int64_t;
 
 constexpr float kLog2E = 1.4426950408889634f;
-constexpr Size kMaxLanes = 32;
+constexpr Size kMaxLanes = 32;  // of the groups that use scratch
 
 SHARED_FN Size round_up(Size size, Size multiple) {
   return (size + multiple - 1) / multiple * multiple;

@@ -35,8 +35,8 @@ def common_dtype(*tensors: Tensor) -> torch.dtype:
     return dtype
 
 
-def check_float32(*tensors: Tensor) -> None:
-    """Refuse anything but the dtype that the kernels read."""
+def check_dtype(dtype: torch.dtype, *tensors: Tensor) -> None:
+    """Refuse anything but the dtype that a kernel reads."""
     for tensor in tensors:
-        if tensor.dtype != torch.float32:
-            raise TypeError(f"the kernels take float32, got {tensor.dtype}")
+        if tensor.dtype != dtype:
+            raise TypeError(f"expected a tensor of {dtype}, got {tensor.dtype}")

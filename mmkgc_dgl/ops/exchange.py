@@ -41,6 +41,7 @@ def _layout(x: Tensor, y: Tensor, threshold: float) -> tuple[Shape, Shape, list[
 _op = FusedOp(
     "exchange",
     "Tensor x, Tensor y, float threshold",
+    differentiable=2,
     outputs=2,
     layout=_layout,
     reference=exchange_reference,

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from mmkgc_dgl.ops import native
-from mmkgc_dgl.ops.checks import check_float32
+from mmkgc_dgl.ops.checks import check_dtype
 
 Shape = tuple[int, ...]
 
@@ -22,7 +22,9 @@ class FusedOp:
 
     Args:
         name: The op's name in `csrc/kernels`.
-        signature: Its schema's arguments, tensors first.
+        signature: Its schema's arguments: the differentiable tensors, then any other tensors, then
+            numbers.
+        differentiable: How many of them have a gradient.
         outputs: How many tensors it returns.
         layout: Checks the inputs' shapes, and returns the sizes, the shape of each output, and the
             shape in which the kernel writes each input's gradient.
@@ -34,19 +36,21 @@ class FusedOp:
         self,
         name: str,
         signature: str,
+        differentiable: int,
         outputs: int,
         layout: Callable[..., tuple[Shape, Shape, Sequence[Shape]]],
         reference: Callable[..., Any],
         reduce: Callable[..., tuple[Tensor, ...]] = lambda *grads: grads,
     ) -> None:
-        self._name, self._outputs, self._tensors = name, outputs, signature.count("Tensor")
+        self._name, self._differentiable, self._outputs = name, differentiable, outputs
+        self._all_tensors = signature.count("Tensor")
         self._layout, self._reference, self._reduce = layout, reference, reduce
 
         incoming = "".join(f"Tensor grad_{index}, " for index in range(outputs))
-        backward = _register(
-            f"{name}_backward", incoming + signature, self._tensors, self._backward
+        backward = register(
+            f"{name}_backward", incoming + signature, self._differentiable, self._backward
         )
-        self._registered = _register(name, signature, outputs, self._forward)
+        self._registered = register(name, signature, outputs, self._forward)
         self._registered.register_autograd(self._rule(backward), setup_context=self._save)
         self._direct = self._as_autograd_function()
 
@@ -54,8 +58,10 @@ class FusedOp:
         """Apply the op to checked inputs, in float32 or wider, and return outputs of `dtype`."""
         device = inputs[0].device
         working = torch.promote_types(dtype, torch.float32)
-        tensors = [x if x.dtype == working else x.to(working) for x in inputs[: self._tensors]]
-        arguments = (*tensors, *inputs[self._tensors :])
+        tensors = [
+            x if x.dtype == working else x.to(working) for x in inputs[: self._differentiable]
+        ]
+        arguments = (*tensors, *inputs[self._differentiable :])
         if not native.serves(device, dtype) or inputs[0].numel() == 0:
             with _without_autocast(device):
                 result = self._reference(*arguments)
@@ -63,34 +69,34 @@ class FusedOp:
             result = self._direct(*arguments)
         else:
             result = self._registered(*arguments)
-        outputs = result if self._outputs > 1 else (result,)
-        return [x if x.dtype == dtype else x.to(dtype) for x in outputs]
+        return [x if x.dtype == dtype else x.to(dtype) for x in _as_tuple(result)]
 
     def _forward(self, launch: Callable[..., None], *inputs: Any) -> Any:
         sizes, shape, _ = self._layout(*inputs)
-        check_float32(*inputs[: self._tensors])
+        check_dtype(torch.float32, *inputs[: self._differentiable])
         outputs = tuple(inputs[0].new_empty(shape) for _ in range(self._outputs))
         launch(f"{self._name}_forward", inputs[0].device, *sizes, *inputs, *outputs)
         return outputs if self._outputs > 1 else outputs[0]
 
-    def _backward(self, launch: Callable[..., None], *arguments: Any) -> tuple[Tensor, ...]:
+    def _backward(self, launch: Callable[..., None], *arguments: Any) -> Any:
         incoming, inputs = arguments[: self._outputs], arguments[self._outputs :]
         sizes, shape, grad_shapes = self._layout(*inputs)
-        check_float32(*incoming, *inputs[: self._tensors])
+        check_dtype(torch.float32, *incoming, *inputs[: self._differentiable])
         if any(grad.shape != shape for grad in incoming):
             raise ValueError(f"the incoming gradients must have shape {list(shape)}")
         grads = [inputs[0].new_empty(grad_shape) for grad_shape in grad_shapes]
         launch(f"{self._name}_backward", inputs[0].device, *sizes, *inputs, *incoming, *grads)
-        return self._reduce(*grads)
+        return self._reduce(*grads) if len(grads) > 1 else grads[0]
 
     def _save(self, ctx: Any, inputs: tuple[Any, ...], output: Any = None) -> None:
-        ctx.save_for_backward(*inputs[: self._tensors])
-        ctx.constants = inputs[self._tensors :]
+        ctx.save_for_backward(*inputs[: self._all_tensors])
+        ctx.numbers = inputs[self._all_tensors :]
 
     def _rule(self, backward: Callable[..., Any]) -> Callable[..., Any]:
         def rule(ctx: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
-            grads = backward(*incoming, *ctx.saved_tensors, *ctx.constants)
-            return *grads, *(None for _ in ctx.constants)
+            inputs = (*ctx.saved_tensors, *ctx.numbers)
+            grads = _as_tuple(backward(*incoming, *inputs))
+            return *grads, *(None for _ in inputs[self._differentiable :])
 
         return rule
 
@@ -110,7 +116,12 @@ class FusedOp:
         return function.apply
 
 
-def _register(name: str, signature: str, outputs: int, body: Callable[..., Any]) -> Any:
+def _as_tuple(result: Any) -> tuple[Tensor, ...]:
+    return result if isinstance(result, tuple) else (result,)
+
+
+def register(name: str, signature: str, outputs: int, body: Callable[..., Any]) -> Any:
+    """Make `body(launch, *arguments)` a torch op. Tracers run it with a launch that does nothing."""
     returns = "Tensor" if outputs == 1 else f"({', '.join(['Tensor'] * outputs)})"
     op = torch.library.custom_op(
         f"mmkgc_dgl::{name}",

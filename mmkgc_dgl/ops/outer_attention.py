@@ -57,6 +57,7 @@ def _layout(
 _op = FusedOp(
     "outer_attention",
     "Tensor values, Tensor keys, Tensor queries, Tensor scale",
+    differentiable=4,
     outputs=1,
     layout=_layout,
     reference=outer_attention_reference,

@@ -70,6 +70,7 @@ def _layout(
 _op = FusedOp(
     "triple_attention",
     "Tensor x, Tensor y, Tensor x_logits, Tensor y_logits, Tensor scales",
+    differentiable=5,
     outputs=2,
     layout=_layout,
     reference=triple_attention_reference,

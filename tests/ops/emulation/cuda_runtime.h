@@ -1,8 +1,9 @@
 // Stands in for CUDA's header, so that a host compiler can run csrc/cuda as it is.
 //
-// Each thread of a warp is a fiber, and a shuffle hands control to the next one. Alternate warps
-// run their lanes in opposite orders, so a lane that relies on another's write goes wrong. A shuffle
-// that some lane never reaches fails the launch. This says nothing about speed.
+// Each thread of a block is a fiber, and a shuffle or a barrier hands control to the next one. Each
+// warp runs ahead as far as its next barrier, and alternate blocks run their warps and lanes in
+// opposite orders, so a missing barrier gives a wrong result. A shuffle or a barrier that some thread
+// never reaches fails the launch. This says nothing about speed.
 #pragma once
 
 #include <ucontext.h>
@@ -13,6 +14,7 @@
 #include <vector>
 
 #define __global__
+#define __shared__ static
 #define __launch_bounds__(threads)
 
 struct dim3 {
@@ -21,13 +23,13 @@ struct dim3 {
 };
 inline dim3 threadIdx, blockIdx, gridDim;
 
-enum cudaError_t { cudaSuccess, cudaErrorInvalidConfiguration, cudaErrorDivergentShuffle };
+enum cudaError_t { cudaSuccess, cudaErrorInvalidConfiguration, cudaErrorDivergence };
 enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount };
 struct cudaFuncAttributes {};
 using cudaStream_t = struct Stream*;
 
 inline const char* cudaGetErrorString(cudaError_t status) {
-  return status == cudaErrorDivergentShuffle ? "divergent shuffle" : "invalid configuration";
+  return status == cudaErrorDivergence ? "divergent shuffle or barrier" : "invalid configuration";
 }
 inline cudaError_t cudaSetDevice(int) { return cudaSuccess; }
 inline cudaError_t cudaGetLastError() { return cudaSuccess; }
@@ -43,31 +45,57 @@ inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) {
 
 namespace emulation {
 
-constexpr unsigned kLanes = 32;
-constexpr std::size_t kStackBytes = 1 << 17;
+constexpr unsigned kLanes = 32, kMaxThreads = 1024;
+constexpr std::size_t kStackBytes = 1 << 16;
 
-inline ucontext_t scheduler, fibers[kLanes];
-inline std::vector<char> stacks(kLanes * kStackBytes);
+enum class Stop { kShuffle, kBarrier, kEnd, kDiverged };
+
+inline ucontext_t scheduler, fibers[kMaxThreads];
+inline std::vector<char> stacks(kMaxThreads * kStackBytes);
 inline std::function<void()> thread_body;
-inline float offered[2][kLanes];  // by the parity of the round, so a fast lane overwrites nothing
-inline unsigned round, finished;
+inline double offered[2][kLanes];  // by the parity of the round, so a fast lane overwrites nothing
+inline unsigned round;
+inline Stop last_stop;
 
-inline bool run_warp(unsigned first_thread, bool backwards) {
-  for (unsigned lane = 0; lane < kLanes; ++lane) {
-    getcontext(&fibers[lane]);
-    fibers[lane].uc_stack.ss_sp = &stacks[lane * kStackBytes];
-    fibers[lane].uc_stack.ss_size = kStackBytes;
-    fibers[lane].uc_link = &scheduler;
-    makecontext(&fibers[lane], [] { thread_body(), ++finished; }, 0);
+inline void pause(Stop reason) {
+  last_stop = reason;
+  swapcontext(&fibers[threadIdx.x], &scheduler);
+}
+
+// Advances `count` threads or warps in turn, and returns where they all stopped.
+template <class Advance>
+Stop in_step(unsigned count, bool backwards, Advance advance) {
+  const Stop first = advance(backwards ? count - 1 : 0);
+  for (unsigned step = 1; step < count; ++step) {
+    if (advance(backwards ? count - 1 - step : step) != first) return Stop::kDiverged;
   }
-  for (finished = 0; finished == 0; ++round) {
-    for (unsigned step = 0; step < kLanes; ++step) {
-      const unsigned lane = backwards ? kLanes - 1 - step : step;
-      threadIdx.x = first_thread + lane;
-      swapcontext(&scheduler, &fibers[lane]);
-    }
+  return first;
+}
+
+inline Stop run_warp_to_barrier(unsigned warp, bool backwards) {
+  for (;;) {
+    const Stop stop = in_step(kLanes, backwards, [&](unsigned lane) {
+      threadIdx.x = warp * kLanes + lane;
+      swapcontext(&scheduler, &fibers[threadIdx.x]);
+      return last_stop;
+    });
+    ++round;
+    if (stop != Stop::kShuffle) return stop;
   }
-  return finished == kLanes;
+}
+
+inline bool run_block(unsigned threads, bool backwards) {
+  for (unsigned thread = 0; thread < threads; ++thread) {
+    getcontext(&fibers[thread]);
+    fibers[thread].uc_stack.ss_sp = &stacks[thread * kStackBytes];
+    fibers[thread].uc_stack.ss_size = kStackBytes;
+    makecontext(&fibers[thread], [] { thread_body(), pause(Stop::kEnd); }, 0);
+  }
+  for (;;) {
+    const Stop stop = in_step(threads / kLanes, backwards,
+                              [&](unsigned warp) { return run_warp_to_barrier(warp, backwards); });
+    if (stop != Stop::kBarrier) return stop == Stop::kEnd;
+  }
 }
 
 template <class... Parameters, std::size_t... Index>
@@ -77,28 +105,27 @@ void call(void (*kernel)(Parameters...), void** arguments, std::index_sequence<I
 
 }  // namespace emulation
 
-inline float __shfl_xor_sync(unsigned, float value, int distance) {
+template <class Number>
+Number __shfl_xor_sync(unsigned, Number value, int distance) {
   const unsigned lane = threadIdx.x % emulation::kLanes;
-  float* slots = emulation::offered[emulation::round % 2];
+  double* slots = emulation::offered[emulation::round % 2];
   slots[lane] = value;
-  swapcontext(&emulation::fibers[lane], &emulation::scheduler);
-  return slots[lane ^ distance];
+  emulation::pause(emulation::Stop::kShuffle);
+  return static_cast<Number>(slots[lane ^ distance]);
 }
+
+inline void __syncthreads() { emulation::pause(emulation::Stop::kBarrier); }
 
 template <class... Parameters>
 cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void** arguments,
                              std::size_t, cudaStream_t) {
-  if (grid.x == 0 || block.x > 1024) return cudaErrorInvalidConfiguration;
+  if (grid.x == 0 || block.x > emulation::kMaxThreads) return cudaErrorInvalidConfiguration;
   emulation::thread_body = [&] {
     emulation::call(kernel, arguments, std::index_sequence_for<Parameters...>());
   };
   gridDim = grid;
-  bool backwards = false;
   for (blockIdx.x = 0; blockIdx.x < grid.x; ++blockIdx.x) {
-    for (unsigned first = 0; first < block.x; first += emulation::kLanes) {
-      if (!emulation::run_warp(first, backwards)) return cudaErrorDivergentShuffle;
-      backwards = !backwards;
-    }
+    if (!emulation::run_block(block.x, blockIdx.x % 2)) return cudaErrorDivergence;
   }
   return cudaSuccess;
 }

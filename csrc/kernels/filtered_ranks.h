@@ -1,0 +1,92 @@
+// See mmkgc_dgl/ops/filtered_ranks.py. A row is one target, against one block of candidates.
+#pragma once
+
+#include "../maths/answer_lists.h"
+#include "../maths/scratch.h"
+
+namespace mmkgc {
+
+struct CountRivals {
+  static constexpr bool kLongRows = true;
+
+  Size rows, query_count, width, entity_count, total_answers;
+  Size first, block;              // the block is candidates [first, first + block)
+  const float* products;          // [query_count, block], without the bias
+  const float* queries;           // [query_count, width]
+  const float* candidates;        // [entity_count, width]
+  const float* bias;              // [entity_count]
+  const float* tolerances;        // [query_count]: the most that a rough score is off by
+  const Size *owners, *targets;   // [rows]: each target's query, and its entity
+  const Size *starts, *counts;    // [query_count]
+  const Size* entities;           // [total_answers]
+  float* rivals;                  // [rows]: better candidates, and half of the equal ones
+
+  // In double and in one fixed order, so that equal vectors get equal scores wherever they stand.
+  LANE_FN float exact_score(Size query, Size entity) const {
+    constexpr int kChains = 8;
+    const float *left = queries + query * width, *right = candidates + entity * width;
+    double sums[kChains] = {}, total = bias[entity];
+    Size i = 0;
+    for (; i + kChains <= width; i += kChains) {
+      UNROLL for (int k = 0; k < kChains; ++k) sums[k] += double{left[i + k]} * right[i + k];
+    }
+    for (; i < width; ++i) total += double{left[i]} * right[i];
+    UNROLL for (int k = 0; k < kChains; ++k) total += sums[k];
+    return static_cast<float>(total);
+  }
+
+  template <class L>
+  LANE_FN double count(Size query, Size target, const AnswerList& known) const {
+    const float *row = products + query * block, *row_bias = bias + first;
+    const float true_score = exact_score(query, target);
+    const float high = true_score + tolerances[query], low = true_score - tolerances[query];
+
+    const auto verdict = [&](Size j) {
+      const float rough = row[j] + row_bias[j];
+      if (rough > high) return 1.f;
+      if (rough < low || first + j == target) return 0.f;
+      const float score = exact_score(query, first + j);
+      return score > true_score ? 1.f : score < true_score ? 0.f : score == true_score ? .5f : NAN;
+    };
+
+    // Nearly every stretch has no near-tie, and is settled by two comparisons a candidate.
+    constexpr Size kStretch = 32 * L::width;
+    const auto zero = L::splat(0.f), one = L::splat(1.f);
+    double total = true_score == true_score ? 0 : NAN;
+    for (Size start = 0; start < block; start += kStretch) {
+      const Size end = lesser(start + kStretch, block);
+      auto above = zero, not_below = zero;
+      for (Size j = start; j < end; j += L::width) {
+        const auto rough =
+            L::load(row + j, block - j, -INFINITY) + L::load(row_bias + j, block - j, 0.f);
+        above += rough > high ? one : zero;
+        not_below += rough < low ? zero : one;
+      }
+      total += L::sum(not_below - above) == 0.f
+                   ? L::sum(above)
+                   : L::sum_each(end - start, [&](Size j) { return verdict(start + j); });
+    }
+
+    const Size skipped = known.count_below(first);
+    return total - L::sum_each(known.count_below(first + block) - skipped, [&](Size k) {
+             const Size j = known.entities[skipped + k] - first;
+             return is_index(j, block) ? verdict(j) : NAN;
+           });
+  }
+
+  template <class L>
+  LANE_FN void run(Size row, Scratch<L>) const {
+    const Size query = owners[row], target = targets[row];
+    double total = NAN;
+    if (is_index(query, query_count) && is_index(target, entity_count)) {
+      const AnswerList known = answer_list(entities, total_answers, starts[query], counts[query]);
+      if (known.is_valid) total = count<L>(query, target, known);
+    }
+    L::store_scalar(rivals + row, static_cast<float>(total));
+  }
+
+  Size scratch_floats() const { return 0; }
+  Size row_cost() const { return 4 * (block + width); }
+};
+
+}  // namespace mmkgc

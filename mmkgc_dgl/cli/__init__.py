@@ -1,0 +1,1 @@
+"""Arguments, messages and exit codes. Torch is imported only once the arguments are good."""

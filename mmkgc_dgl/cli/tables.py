@@ -1,0 +1,30 @@
+"""Results as aligned text."""
+
+from typing import Any
+
+
+def metrics_table(metrics: dict[str, Any], part: str) -> str:
+    """A row per relation, and one for the whole part."""
+    rows = [["relation", "ranks", "MRR", "MR", "Hits@1", "Hits@3", "Hits@10"]]
+    for name, row in [*metrics["by_relation"].items(), (f"{part} (filtered)", metrics)]:
+        hits = [f"{row[f'hits@{k}']:.4f}" for k in (1, 3, 10)]
+        rows.append([name, f"{row['count']:,}", f"{row['mrr']:.4f}", f"{row['mr']:.1f}", *hits])
+    return _align(rows, "<>>>>>>")
+
+
+def predictions_table(answers: list[dict[str, Any]], candidates: int) -> str:
+    """A row per answer."""
+    rows = [["rank", "score", "link", "type", "id", "name"]]
+    for answer in answers:
+        link = "known" if answer["known"] else "new"
+        labels = [answer["type"], answer["id"], answer["name"]]
+        rows.append([str(answer["rank"]), f"{answer['score']:.3f}", link, *labels])
+    return f"{_align(rows, '>><<<<')}\nof {candidates:,} candidates"
+
+
+def _align(rows: list[list[str]], sides: str) -> str:
+    # A label's control characters would move the cursor or restyle the terminal.
+    rows = [[cell if cell.isprintable() else repr(cell)[1:-1] for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    formats = [f"{side}{width}" for side, width in zip(sides, widths, strict=True)]
+    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in rows)

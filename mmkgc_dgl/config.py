@@ -1,0 +1,222 @@
+"""Every setting of a run. The defaults are a small CamE that trains on a CPU."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mmkgc_dgl.errors import InputError
+
+Composition = Literal["subtract", "multiply", "correlate"]
+Loss = Literal["softmax", "binary"]
+Metric = Literal["mrr", "hits@1", "hits@3", "hits@10"]
+
+
+def _require(section: object, low: float, high: float, names: str) -> None:
+    prefix = type(section).__name__.removesuffix("Config").lower()
+    for name in names.split():
+        value = getattr(section, name)
+        if not low <= value < high:
+            bound = f"at least {low}" + (f" and below {high}" if high < math.inf else "")
+            raise InputError(f"{prefix}.{name}".lstrip(".") + f" must be {bound}, not {value}")
+
+
+@dataclass
+class SplitConfig:
+    """How one table of triples is split.
+
+    Args:
+        by: `pairs` keeps all triples between two entities in one part. `rows` splits row by row,
+            as the papers do, which lets a reversed or renamed edge leak into the test part.
+        held_out: The share of the triples for validation, and again for test.
+        seed: Separate from the run's seed, so that repeated runs share a split.
+    """
+
+    by: Literal["pairs", "rows"] = "pairs"
+    held_out: float = 0.1
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        _require(self, 1e-6, 0.5, "held_out")
+        _require(self, 0, 2**32, "seed")
+
+
+@dataclass
+class TextConfig:
+    """The text encoder.
+
+    Args:
+        encoder: A Hugging Face model's name or folder.
+        max_tokens: Longer texts are cut.
+    """
+
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    max_tokens: int = 64
+
+    def __post_init__(self) -> None:
+        _require(self, 4, math.inf, "max_tokens")
+
+
+@dataclass
+class MoleculeConfig:
+    """The molecule encoders.
+
+    Args:
+        gin: Where the GIN's weights come from: `pretrain` (attribute masking on this dataset),
+            `published` (DGL's checkpoint), the path of a file, or `none` for no GIN.
+        gin_width: For `pretrain`.
+        gin_layers: For `pretrain`.
+        gin_steps: For `pretrain`.
+        fingerprint_bits: The length of the Morgan fingerprint beside the GIN; 0 for none.
+    """
+
+    gin: str = "pretrain"
+    gin_width: int = 128
+    gin_layers: int = 3
+    gin_steps: int = 300
+    fingerprint_bits: int = 1024
+
+    def __post_init__(self) -> None:
+        _require(self, 1, math.inf, "gin_width gin_steps")
+        _require(self, 2, math.inf, "gin_layers")
+        _require(self, 1 if self.gin == "none" else 0, math.inf, "fingerprint_bits")
+
+
+@dataclass
+class StructureConfig:
+    """The CompGCN whose vectors start the entity and relation tables.
+
+    Args:
+        composition: How a neighbour and a relation are combined.
+        layers: Rounds of message passing.
+        steps: Full-graph pre-training steps; 0 starts the tables at random.
+        batch_size: Queries per step.
+        learning_rate: For Adam.
+    """
+
+    composition: Composition = "multiply"
+    layers: int = 1
+    steps: int = 200
+    batch_size: int = 1024
+    learning_rate: float = 0.01
+
+    def __post_init__(self) -> None:
+        _require(self, 1, math.inf, "layers batch_size")
+        _require(self, 0, math.inf, "steps learning_rate")
+
+
+@dataclass
+class CamEConfig:
+    """CamE's shape.
+
+    Args:
+        width: Of the entity and relation tables.
+        fusion_width: Of the space in which modalities meet.
+        heads: Per TCA module.
+        temperature: The starting value of the learned factor of Eq. 8.
+        interval: Head i runs at temperature * interval * i.
+        threshold: Features whose layer norm is below this are exchanged.
+        filters: Per convolution.
+        filter_size: The side of a filter.
+        input_dropout: Before each convolution.
+        channel_dropout: After each convolution.
+        output_dropout: After each branch's linear layer.
+        residual: Add each TCA's input to its output. Not in the paper.
+        candidate_features: Add projected modalities to the entity table. Not in the paper.
+    """
+
+    width: int = 100
+    fusion_width: int = 100
+    heads: int = 2
+    temperature: float = 1.0
+    interval: float = 5.0
+    threshold: float = -0.5
+    filters: int = 16
+    filter_size: int = 3
+    input_dropout: float = 0.2
+    channel_dropout: float = 0.2
+    output_dropout: float = 0.3
+    residual: bool = True
+    candidate_features: bool = True
+
+    def __post_init__(self) -> None:
+        _require(self, 1, math.inf, "width fusion_width heads filters filter_size")
+        _require(self, 1e-6, math.inf, "temperature interval")
+        _require(self, -math.inf, math.inf, "threshold")
+        _require(self, 0, 1, "input_dropout channel_dropout output_dropout")
+
+
+@dataclass
+class TrainingConfig:
+    """The objective and the optimiser.
+
+    Args:
+        loss: `binary` is the paper's Eq. 16.
+        negatives: Sampled non-answers per query (1-to-K); 0 scores every entity (1-to-N).
+        label_smoothing: The share of each label that is spread over all candidates.
+        answer_weighting: A query weighs its number of answers to this power.
+        batch_size: Queries per step.
+        learning_rate: For Adam.
+        learning_rate_decay: The share of the rate that is lost with each epoch.
+        validate_every: Epochs between validations, which are also the checkpoints.
+        patience: Stop after this many validations without a new best; 0 never stops early.
+        select_by: The validation metric that picks the weights to keep.
+    """
+
+    loss: Loss = "softmax"
+    negatives: int = 0
+    label_smoothing: float = 0.1
+    answer_weighting: float = 1.0
+    batch_size: int = 256
+    learning_rate: float = 0.003
+    learning_rate_decay: float = 0.02
+    validate_every: int = 2
+    patience: int = 8
+    select_by: Metric = "mrr"
+
+    def __post_init__(self) -> None:
+        _require(self, 0, math.inf, "negatives answer_weighting learning_rate patience")
+        _require(self, 0, 1, "label_smoothing learning_rate_decay")
+        _require(self, 1, math.inf, "validate_every")
+        _require(self, 2, math.inf, "batch_size")  # batch norm needs two
+
+
+@dataclass
+class Config:
+    """A run.
+
+    Args:
+        data: `demo`, a dataset folder, or one table of triples.
+        entities: A table of ids with any of type, name, description and smiles.
+        model: The model's name.
+        modalities: Comma-separated: structure, text, molecule, or a name in `vectors`. By default,
+            all that the data has.
+        vectors: Your own vectors as modalities, {name: file}, keyed by entity id.
+        epochs: The most passes over the training queries.
+        seed: On the CPU, the same seed gives the same weights.
+        device: `cpu`, `cuda`, `cuda:N`, or `auto` for a GPU if there is one.
+    """
+
+    data: str = "demo"
+    entities: str | None = None
+    model: str = "came"
+    modalities: list[str] | str | None = None
+    vectors: dict[str, str] = field(default_factory=dict)
+    epochs: int = 60
+    seed: int = 0
+    device: str = "auto"
+    split: SplitConfig = field(default_factory=SplitConfig)
+    text: TextConfig = field(default_factory=TextConfig)
+    molecule: MoleculeConfig = field(default_factory=MoleculeConfig)
+    structure: StructureConfig = field(default_factory=StructureConfig)
+    came: CamEConfig = field(default_factory=CamEConfig)
+    training: TrainingConfig = field(default_factory=TrainingConfig)
+
+    def __post_init__(self) -> None:
+        _require(self, 1, math.inf, "epochs")
+        _require(self, 0, 2**32, "seed")
+        self.model = self.model.lower()
+        self.vectors = {name.lower(): path for name, path in self.vectors.items()}
+        if isinstance(self.modalities, str):
+            self.modalities = self.modalities.split(",")
+        if self.modalities is not None:
+            self.modalities = [name.strip().lower() for name in self.modalities]

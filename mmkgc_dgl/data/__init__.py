@@ -1,0 +1,1 @@
+"""Tables, the vocabulary, splits and the knowledge graph."""

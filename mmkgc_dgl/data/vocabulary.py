@@ -1,0 +1,94 @@
+"""The one place where labels become integers."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from mmkgc_dgl.data.schema import join_attributes
+from mmkgc_dgl.data.tables import Table
+from mmkgc_dgl.errors import InputError
+
+_MATCHES_SHOWN = 5
+
+
+@dataclass(eq=False)
+class Vocabulary:
+    """Entities and relations, each numbered by its position.
+
+    Attributes:
+        entities: Columns id, type, name, description and smiles, sorted by type and then id.
+        relations: Sorted names. The inverse of relation `r` is `r + len(relations)`.
+    """
+
+    entities: pd.DataFrame
+    relations: list[str]
+
+    @classmethod
+    def build(
+        cls, parts: Sequence[pd.DataFrame], attributes: Table | None
+    ) -> tuple["Vocabulary", list[Tensor]]:
+        """Number the labels of some triples, and return each part as an [n, 3] tensor."""
+        ends = pd.concat([part[side] for side in ("head", "tail") for part in parts])
+        end_codes, ids = pd.factorize(ends)
+        relation_codes, relations = pd.factorize(
+            pd.concat([part["relation"] for part in parts]), sort=True
+        )
+        entities = join_attributes(ids, attributes).sort_values(["type", "id"])
+        heads, tails = np.argsort(entities.index.to_numpy())[end_codes].reshape(2, -1)
+        triples = torch.from_numpy(np.stack([heads, relation_codes, tails], axis=1))
+        vocabulary = cls(entities.reset_index(drop=True), list(relations))
+        return vocabulary, list(triples.split([len(part) for part in parts]))
+
+    def entity_number(self, label: str) -> int:
+        """The entity with this id or, failing that, this name, in any letter case."""
+        return self._entity_lookup.find(label)
+
+    def relation_number(self, label: str) -> int:
+        """The relation with this name, in any letter case."""
+        return _Lookup("relation", pd.Series(self.relations, dtype="string")).find(label)
+
+    @cached_property
+    def _entity_lookup(self) -> "_Lookup":
+        return _Lookup("entity", self.entities["id"], self.entities["name"])
+
+
+class _Lookup:
+    """Finds a label among ids and names, or says what comes close."""
+
+    def __init__(self, kind: str, *columns: pd.Series) -> None:
+        self._kind, self._columns = kind, columns
+        self._folded = [column.str.lower() for column in columns]
+
+    def find(self, label: str) -> int:
+        label = str(label).strip()
+        if not label:
+            raise InputError(f"the {self._kind} is empty")
+        folded = pd.Series([label], dtype="string").str.lower()[0]
+        exact = [(column, label) for column in self._columns]
+        for column, wanted in exact + [(column, folded) for column in self._folded]:
+            found = np.flatnonzero(column == wanted)
+            if len(found) == 1:
+                return int(found[0])
+            if len(found) > 1:
+                raise InputError(f"{label!r} is ambiguous; use one of: {self._describe(found)}")
+
+        numbers = {text: number for column in self._folded for number, text in enumerate(column)}
+        close = [
+            numbers[text] for text in difflib.get_close_matches(folded, numbers, _MATCHES_SHOWN)
+        ]
+        hint = f"close matches: {self._describe(close)}" if close else ""
+        hint = hint or f"some that exist: {self._describe(range(len(self._columns[0])))}"
+        raise InputError(f"unknown {self._kind} {label!r}; {hint}")
+
+    def _describe(self, numbers: Sequence[int] | np.ndarray) -> str:
+        ids, *names = self._columns
+        return ", ".join(
+            ids[number] + "".join(f" ({name[number]})" for name in names if name[number])
+            for number in dict.fromkeys(numbers[:_MATCHES_SHOWN])
+        )

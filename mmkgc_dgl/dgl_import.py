@@ -1,0 +1,29 @@
+"""Imports DGL for the whole package. Import this before dgllife."""
+
+import importlib.util
+import os
+import sys
+import types
+from pathlib import Path
+
+import torch
+
+
+def _graphbolt_cannot_load() -> bool:
+    """DGL 2 imports GraphBolt, which exists only for the torch versions that DGL was built with."""
+    package = importlib.util.find_spec("dgl")
+    if package is None or package.origin is None:
+        return False
+    libraries = [path.name for path in Path(package.origin).parent.glob("graphbolt/*_pytorch_*")]
+    version = torch.__version__.partition("+")[0]
+    return bool(libraries) and not any(f"_{version}." in name for name in libraries)
+
+
+if "dgl" not in sys.modules:
+    os.environ.setdefault("DGLBACKEND", "pytorch")  # or DGL prints a notice and writes ~/.dgl
+    if _graphbolt_cannot_load():
+        sys.modules["dgl.graphbolt"] = types.ModuleType("dgl.graphbolt")
+
+import dgl
+
+__all__ = ["dgl"]

@@ -1,0 +1,1 @@
+"""Filtered ranks and the metrics made of them."""

@@ -1,0 +1,144 @@
+"""dgllife's GIN: its weights from a file or from attribute masking, and its molecule vectors."""
+
+import pickle
+from pathlib import Path
+
+import pooch
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mmkgc_dgl.config import MoleculeConfig
+from mmkgc_dgl.dgl_import import dgl
+from mmkgc_dgl.errors import InputError, first_line
+from mmkgc_dgl.features.cache import cache_folder
+from mmkgc_dgl.features.molecule_graphs import (
+    ATOM_CODES,
+    BOND_CODES,
+    MASKED_ATOM,
+    MASKED_BOND,
+    SELF_LOOP,
+)
+from mmkgc_dgl.notices import log, progress
+
+PUBLISHED_URL = "https://data.dgl.ai/dgllife/pre_trained/gin_supervised_masking.pth"
+_MASKED_SHARE = 0.15
+_BATCH_SIZE = 64
+
+
+class MoleculeEncoder(nn.Module):
+    """dgllife's GIN over graphs from `molecule_graph`."""
+
+    def __init__(self, width: int, layers: int) -> None:
+        from dgllife.model import GIN  # a second that a cached run never spends
+
+        super().__init__()
+        sizes = list(ATOM_CODES.values()), list(BOND_CODES.values())
+        self.gin = GIN(*sizes, num_layers=layers, emb_dim=width, JK="last", dropout=0.0)
+
+    def forward(self, batch: "dgl.DGLGraph") -> Tensor:
+        """[atoms, width]"""
+        atoms = [batch.ndata[name] for name in ATOM_CODES]
+        return self.gin(batch, atoms, [batch.edata[name] for name in BOND_CODES])
+
+    @torch.no_grad()
+    def embed(self, graphs: list["dgl.DGLGraph"]) -> Tensor:
+        """[molecules, width]: the mean over each molecule's atoms."""
+        self.eval()
+        vectors = []
+        for start in progress(range(0, len(graphs), _BATCH_SIZE), "molecules"):
+            batch = dgl.batch(graphs[start : start + _BATCH_SIZE])
+            vectors.append(dgl.ops.segment_reduce(batch.batch_num_nodes(), self(batch), "mean"))
+        return torch.cat(vectors)
+
+
+def weights_file(source: str) -> Path:
+    """The file that `published` or a path stands for. The checkpoint is downloaded once."""
+    if source != "published":
+        if not (path := Path(source).expanduser()).is_file():
+            raise InputError(f"molecule.gin: {source!r} is not pretrain, published, none or a file")
+        return path
+    try:
+        return Path(
+            pooch.retrieve(PUBLISHED_URL, None, "gin_supervised_masking.pth", cache_folder())
+        )
+    except OSError as error:
+        raise InputError(
+            f"cannot download {PUBLISHED_URL} ({type(error).__name__}); set molecule.gin to a "
+            "copy of that file, or to pretrain"
+        ) from error
+
+
+def load_encoder(path: Path) -> MoleculeEncoder:
+    """A GIN of whatever shape the file has. Every weight must be there."""
+    try:
+        if path.suffix == ".safetensors":
+            weights = load_file(path)
+        else:
+            weights = torch.load(path, map_location="cpu", weights_only=True)
+        weights = weights.get("model_state_dict", weights)
+        layers = sum(name.endswith("mlp.0.weight") for name in weights)
+        encoder = MoleculeEncoder(weights["node_embeddings.0.weight"].shape[1], layers)
+        encoder.gin.load_state_dict(weights)
+    except (
+        AttributeError,
+        EOFError,
+        LookupError,
+        RuntimeError,
+        SafetensorError,
+        ValueError,
+        pickle.UnpicklingError,
+    ) as error:
+        raise InputError(
+            f"{path}: not the weights of a dgllife GIN ({first_line(error)})"
+        ) from error
+    return encoder
+
+
+def pretrain_encoder(graphs: list["dgl.DGLGraph"], config: MoleculeConfig) -> MoleculeEncoder:
+    """Train a GIN to name hidden atoms and bonds (attribute masking; Hu et al., ICLR 2020)."""
+    encoder = MoleculeEncoder(config.gin_width, config.gin_layers)
+    name_atom = nn.Linear(config.gin_width, MASKED_ATOM)
+    name_bond = nn.Linear(config.gin_width, SELF_LOOP)
+    optimiser = torch.optim.Adam(
+        nn.ModuleList([encoder, name_atom, name_bond]).parameters(), lr=0.002, fused=True
+    )
+    losses = []
+    for _ in progress(range(config.gin_steps), "GIN pre-training"):
+        batch = dgl.batch([graphs[index] for index in torch.randint(len(graphs), (_BATCH_SIZE,))])
+        atoms, elements = _hide_atoms(batch)
+        bonds, bond_types = _hide_bonds(batch)
+        states = encoder(batch)
+        loss = functional.cross_entropy(name_atom(states[atoms]), elements)
+        if len(bonds):
+            begins, ends = (states.index_select(0, end) for end in batch.find_edges(bonds))
+            loss = loss + functional.cross_entropy(name_bond(begins + ends), bond_types)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        losses.append(loss.item())
+    log.info(f"molecule: pre-trained a GIN by masking; loss {losses[0]:.2f} to {losses[-1]:.2f}")
+    return encoder
+
+
+def _some_of(count: int) -> Tensor:
+    return torch.randperm(count)[: round(_MASKED_SHARE * count)]
+
+
+def _hide_atoms(batch: "dgl.DGLGraph") -> tuple[Tensor, Tensor]:
+    atoms = _some_of(batch.num_nodes())
+    elements = batch.ndata["atomic_number"][atoms]
+    batch.ndata["atomic_number"][atoms] = MASKED_ATOM
+    batch.ndata["chirality_type"][atoms] = 0
+    return atoms, elements
+
+
+def _hide_bonds(batch: "dgl.DGLGraph") -> tuple[Tensor, Tensor]:
+    both_ways = (batch.edata["bond_type"] != SELF_LOOP).nonzero().view(-1, 2)
+    hidden = both_ways[_some_of(len(both_ways))]
+    bond_types = batch.edata["bond_type"][hidden[:, 0]]
+    batch.edata["bond_type"][hidden] = MASKED_BOND
+    batch.edata["bond_direction_type"][hidden] = 0
+    return hidden[:, 0], bond_types

@@ -1,0 +1,60 @@
+"""Decides which modalities a run uses, and computes their features."""
+
+from collections.abc import Collection, Mapping
+
+import pandas as pd
+import torch
+
+from mmkgc_dgl.config import Config
+from mmkgc_dgl.errors import InputError
+from mmkgc_dgl.features.feature import Feature
+from mmkgc_dgl.features.molecules import molecule_feature
+from mmkgc_dgl.features.text import text_feature
+from mmkgc_dgl.features.vectors import VectorSource, supplied_feature
+from mmkgc_dgl.notices import log
+
+_COLUMNS = {"text": ["name", "description"], "molecule": ["smiles"]}
+
+
+def choose_modalities(
+    entities: pd.DataFrame, wanted: Collection[str] | None, supplied: Collection[str]
+) -> list[str]:
+    """The wanted modalities in a fixed order; by default, all that the data has."""
+    for name in supplied:
+        if name == "structure" or not name.replace("-", "_").isidentifier():
+            raise InputError(f"vectors cannot be named {name!r}; choose another single word")
+    built_in = [
+        name for name, columns in _COLUMNS.items() if (entities[columns] != "").any(axis=None)
+    ]
+    available = list(dict.fromkeys(["structure", *built_in, *supplied]))
+    if wanted is None:
+        return available
+    for name in wanted or [""]:
+        if name not in available:
+            need = f" (it needs a {' or '.join(_COLUMNS[name])} column)" if name in _COLUMNS else ""
+            raise InputError(
+                f"the data has no modality {name!r}{need}; it has {', '.join(available)}"
+            )
+    return [name for name in available if name in wanted]
+
+
+def compute_features(
+    entities: pd.DataFrame,
+    config: Config,
+    supplied: Mapping[str, VectorSource],
+    device: torch.device,
+) -> dict[str, Feature]:
+    """A feature per modality but structure. Supplied vectors replace an encoder of their name."""
+    names = [name for name in config.modalities or [] if name != "structure"]
+    features = {}
+    # The user's files first: a mistake in one should not wait for the encoders.
+    for name in sorted(names, key=lambda name: name not in supplied):
+        if name in supplied:
+            features[name] = supplied_feature(entities, name, supplied[name])
+        elif name == "text":
+            features[name] = text_feature(entities, config.text, device)
+        else:
+            features[name] = molecule_feature(entities, config.molecule)
+        present, width = features[name].vectors.shape
+        log.info(f"{name}: {present:,} of {len(entities):,} entities, {width:,} wide")
+    return {name: features[name] for name in names}

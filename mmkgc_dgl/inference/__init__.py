@@ -1,0 +1,1 @@
+"""A trained run, and the answers that it gives."""

@@ -1,0 +1,96 @@
+"""A trained model with its graph."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import get_args
+
+import pandas as pd
+
+from mmkgc_dgl.devices import choose_device
+from mmkgc_dgl.errors import InputError, first_line
+from mmkgc_dgl.evaluation.metrics import Metrics, summarise
+from mmkgc_dgl.evaluation.ranks import Ranker, Side
+from mmkgc_dgl.inference.predictor import Predictor
+from mmkgc_dgl.models import LinkModel, model_class
+from mmkgc_dgl.runs.folder import RunInputs, RunResults, read_run
+
+
+class Run:
+    """What `fit` and `load` return.
+
+    Attributes:
+        model: With its best weights.
+        config: Every setting that it was trained with.
+        vocabulary: Its entities and relations.
+        metrics: The contents of `metrics.json`.
+        history: A record per validation.
+        folder: Where it is saved, if it is.
+    """
+
+    def __init__(
+        self, model: LinkModel, inputs: RunInputs, results: RunResults, folder: Path | None
+    ) -> None:
+        self.model, self.folder = model.eval(), folder
+        self.config, self.vocabulary = inputs.config, inputs.vocabulary
+        self.metrics, self.history = results.metrics, results.history
+        self._triples = inputs.triples
+
+    def evaluate(self, split: str = "test", side: Side = "both") -> Metrics:
+        """Filtered MRR, MR and Hits@1/3/10 over all entities, overall and under `by_relation`."""
+        for value, choices in ((split, tuple(self._triples)), (side, get_args(Side))):
+            if value not in choices:
+                raise InputError(f"{value!r} is not one of {', '.join(choices)}")
+        ranker = Ranker(
+            self._triples, len(self.vocabulary.entities), len(self.vocabulary.relations)
+        )
+        return summarise(ranker.rank(self.model, split, side), self.vocabulary.relations)
+
+    def predict(
+        self,
+        head: str | None = None,
+        relation: str | None = None,
+        tail: str | None = None,
+        top: int = 10,
+        include_known: bool = False,
+        any_type: bool = False,
+    ) -> pd.DataFrame:
+        """The best tails of (head, relation, ?), or the best heads of (?, relation, tail).
+
+        Args:
+            head: An id or a name, in any letter case.
+            relation: A name, in any letter case.
+            tail: Instead of `head`.
+            top: The most rows to return.
+            include_known: Also list answers that train, valid or test already has.
+            any_type: Also list entities of types that this side of the relation never has.
+
+        Returns:
+            Columns rank, id, name, type, score and known. A score orders the candidates of one
+            query; it is not a probability. `attrs["candidates"]` is how many were ranked.
+        """
+        if relation is None or (head is None) == (tail is None):
+            raise InputError("give a relation, and either a head or a tail")
+        if top < 1:
+            raise InputError(f"top must be at least 1, not {top}")
+        entity = self.vocabulary.entity_number(head if tail is None else tail)  # type: ignore[arg-type]
+        number = self.vocabulary.relation_number(relation)
+        number += 0 if tail is None else len(self.vocabulary.relations)
+        return self._predictor.answer(entity, number, top, include_known, any_type)
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self.model, self.vocabulary, self._triples)
+
+
+def load(folder: str | Path, device: str = "auto") -> Run:
+    """Open a run folder. It needs neither the data nor the encoders that it was trained from."""
+    folder = Path(folder).expanduser()
+    inputs, results = read_run(folder)
+    model = model_class(inputs.config.model)(inputs.for_model(), inputs.config)
+    try:
+        model.load_state_dict(results.weights)
+    except RuntimeError as error:
+        raise InputError(
+            f"{folder}: the weights do not fit its config ({first_line(error)})"
+        ) from error
+    return Run(model.to(choose_device(device)), inputs, results, folder)

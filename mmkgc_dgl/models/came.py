@@ -1,0 +1,141 @@
+"""CamE (Xu et al., ICDE 2023). docs/came.md lists how each equation is read."""
+
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from mmkgc_dgl.config import Config
+from mmkgc_dgl.models.base import LinkModel, ModelInputs, Scorer, embedding_table
+from mmkgc_dgl.models.modality import Modality
+from mmkgc_dgl.nn import TCA, ConvBranch, MultimodalFusion
+
+
+def _projection(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs, bias=False)
+    nn.init.xavier_normal_(layer.weight)
+    return layer
+
+
+class CamE(LinkModel):
+    """The sum of a multimodal and a structural branch, dotted with each candidate (Eq. 15).
+
+    Without features there is no multimodal branch. Without structure there is no structural one,
+    and the entity table holds only the candidates.
+    """
+
+    def __init__(self, inputs: ModelInputs, config: Config) -> None:
+        super().__init__()
+        shape = config.came
+        self.entities = embedding_table(inputs.num_entities, shape.width)
+        self.relations = embedding_table(2 * inputs.num_relations, shape.width)
+        self.bias = nn.Parameter(torch.zeros(inputs.num_entities))
+        modalities = [
+            Modality(feature, inputs.num_entities) for feature in inputs.features.values()
+        ]
+        self.modalities = nn.ModuleList(modalities)
+        self.into_table = nn.ModuleList(
+            _projection(modality.width, shape.width)
+            for modality in (modalities if shape.candidate_features else [])
+        )
+
+        has_structure = config.modalities is None or "structure" in config.modalities
+        widths = [modality.width for modality in modalities]
+        self.multimodal = _MultimodalBranch(widths, has_structure, config) if widths else None
+        self.structural = _StructuralBranch(config) if has_structure else None
+
+    @torch.no_grad()
+    def start_from(self, entities: Tensor, relations: Tensor) -> None:
+        """Start the tables at pre-trained vectors, shrunk to the size of a random start."""
+        for table, vectors in ((self.entities, entities), (self.relations, relations)):
+            table.copy_(vectors.to(table.device) * (table.norm() / vectors.norm().item()))
+
+    def scorer(self) -> Scorer:
+        """Add the projected features to the entity table, if the config asks for that."""
+        table: Tensor = self.entities
+        for modality, project in zip(self.modalities, self.into_table, strict=False):
+            table = table.index_add(0, modality.entities, project(modality.vectors).to(table.dtype))
+        return Scorer(partial(self._query, table), table, self.bias)
+
+    def _query(self, table: Tensor, entities: Tensor, relations: Tensor) -> Tensor:
+        distinct, position = self._distinct(entities)
+        structure = table.index_select(0, distinct)
+        relation = self.relations.index_select(0, relations)
+        parts = []
+        if self.multimodal is not None:
+            features = [modality(distinct) for modality in self.modalities]
+            parts.append(self.multimodal(features, structure, position, relation))
+        if self.structural is not None:
+            parts.append(self.structural(structure.index_select(0, position), relation))
+        return sum(parts[1:], parts[0])
+
+    def _distinct(self, entities: Tensor) -> tuple[Tensor, Tensor]:
+        if self.training and entities.is_cuda:  # counting them would make the host wait
+            return entities, torch.arange(len(entities), device=entities.device)
+        return entities.unique(return_inverse=True)
+
+
+def _attention(config: Config, width: int) -> TCA:
+    shape = config.came
+    return TCA(width, shape.heads, shape.interval, shape.temperature, shape.residual)
+
+
+def _convolution(config: Config, channels: int, length: int) -> ConvBranch:
+    shape = config.came
+    dropouts = (shape.input_dropout, shape.channel_dropout, shape.output_dropout)
+    return ConvBranch(channels, length, shape.width, shape.filters, shape.filter_size, dropouts)
+
+
+class _MultimodalBranch(nn.Module):
+    """MMF's joint vector, beside each feature's interaction with the relation (RIC, Eq. 14)."""
+
+    def __init__(self, widths: list[int], has_structure: bool, config: Config) -> None:
+        super().__init__()
+        width, fusion_width = config.came.width, config.came.fusion_width
+        self.project = nn.ModuleList(_projection(inputs, fusion_width) for inputs in widths)
+        self.project_structure = _projection(width, fusion_width) if has_structure else None
+        self.project_relation = _projection(width, fusion_width)
+        attention, count = partial(_attention, config), len(widths) + has_structure
+        self.fusion = (
+            MultimodalFusion(fusion_width, count, config.came.threshold, attention)
+            if count > 1
+            else None
+        )
+        self.interact = nn.ModuleList(attention(fusion_width) for _ in widths)
+        self.narrow = nn.ModuleList(_projection(2 * fusion_width, fusion_width) for _ in widths)
+        self.convolution = _convolution(config, 1 + len(widths), fusion_width)
+
+    def forward(
+        self,
+        features: list[tuple[Tensor, Tensor]],
+        structure: Tensor,
+        position: Tensor,
+        relation: Tensor,
+    ) -> Tensor:
+        """`features` and `structure` have a row per distinct entity; `position` maps queries to it."""
+        vectors = [project(x) for project, (x, _) in zip(self.project, features, strict=True)]
+        present = [is_present for _, is_present in features]
+        if self.project_structure is not None:
+            vectors.append(self.project_structure(structure))
+            present.append(torch.ones_like(present[0]))
+        joint = vectors[0] if self.fusion is None else self.fusion(vectors, torch.stack(present, 1))
+
+        channels = [joint.index_select(0, position)]
+        relation = self.project_relation(relation)
+        for index, (interact, narrow) in enumerate(zip(self.interact, self.narrow, strict=True)):
+            pair = interact(vectors[index].index_select(0, position), relation)
+            channels.append(narrow(torch.cat(pair, dim=1)) * present[index][position].unsqueeze(1))
+        return self.convolution(torch.stack(channels, dim=1))
+
+
+class _StructuralBranch(nn.Module):
+    """The entity's interaction with the relation (RIC, Eq. 14), beside the plain pair."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.interact = _attention(config, config.came.width)
+        self.convolution = _convolution(config, 2, 2 * config.came.width)
+
+    def forward(self, structure: Tensor, relation: Tensor) -> Tensor:
+        channels = torch.cat([*self.interact(structure, relation), structure, relation], dim=1)
+        return self.convolution(channels.unflatten(1, (2, -1)))

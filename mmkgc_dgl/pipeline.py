@@ -1,0 +1,142 @@
+"""From a config to a finished run. The only place that wires the parts together."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mmkgc_dgl import settings
+from mmkgc_dgl.config import Config
+from mmkgc_dgl.data.graph import KnowledgeGraph
+from mmkgc_dgl.data.queries import Queries
+from mmkgc_dgl.devices import choose_device
+from mmkgc_dgl.errors import InputError
+from mmkgc_dgl.evaluation.metrics import Metrics, summarise
+from mmkgc_dgl.evaluation.ranks import Ranker
+from mmkgc_dgl.features.modalities import choose_modalities, compute_features
+from mmkgc_dgl.features.vectors import VectorSource
+from mmkgc_dgl.inference.run import Run
+from mmkgc_dgl.models import model_class
+from mmkgc_dgl.notices import log
+from mmkgc_dgl.ops import native
+from mmkgc_dgl.runs.folder import RunInputs, RunResults, check_destination, write_run
+from mmkgc_dgl.seeding import seeded
+from mmkgc_dgl.training.checkpoint import Checkpoint
+from mmkgc_dgl.training.loop import Progress, train
+from mmkgc_dgl.training.structure import pretrained_structure
+from mmkgc_dgl.training.trainer import Trainer
+
+
+def fit(
+    kg: KnowledgeGraph | str | Path = "demo",
+    *,
+    out: str | Path | None = None,
+    preset: str | None = None,
+    vectors: Mapping[str, VectorSource] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    **options: Any,
+) -> Run:
+    """Train a model, and evaluate its best weights on valid and test.
+
+    Args:
+        kg: A graph, or the name, folder or file to read one from.
+        out: The run folder. Without one, nothing is saved.
+        preset: Settings to start from.
+        vectors: Your own modalities by name: each a file, a frame indexed by id, or a mapping.
+        resume: Continue from the checkpoint in `out`, if it has one.
+        overwrite: Replace the run in `out`.
+        **options: Fields of `Config`, with a dict for a section: `epochs=20, came={"heads": 3}`.
+    """
+    graph = kg if isinstance(kg, KnowledgeGraph) else None
+    if graph is not None and (reading := {"entities", "split"} & set(options)):
+        raise InputError(
+            f"give {reading.pop()} to KnowledgeGraph.read: this graph is already built"
+        )
+    if "data" in options:
+        raise InputError("give the data as the first argument")
+    supplied = {name.lower(): source for name, source in (vectors or {}).items()}
+    files = {name: path for name, path in supplied.items() if isinstance(path, str | os.PathLike)}
+    data = kg.source if isinstance(kg, KnowledgeGraph) else kg
+    config = settings.resolve({**options, "data": data, "vectors": files}, preset)
+    return run_config(config, out, resume, overwrite, graph, supplied)
+
+
+def run_config(
+    config: Config,
+    out: str | Path | None,
+    resume: bool = False,
+    overwrite: bool = False,
+    kg: KnowledgeGraph | None = None,
+    vectors: Mapping[str, VectorSource] | None = None,
+) -> Run:
+    """`fit`, for a config that is already resolved. `kg` and `vectors` stand in for its files."""
+    folder = None if out is None else Path(out).expanduser()
+    if folder is not None:
+        check_destination(folder, resume, overwrite)
+    elif resume:
+        raise InputError("resume needs the run's folder as out")
+    model_class(config.model)
+    device = choose_device(config.device)
+    kg = kg or KnowledgeGraph.read(config.data, config.entities, config.split)
+    log.info(f"{kg.source}: {kg}")
+    log.info(f"device: {device}; backend: {native.describe_backend(device)}")
+    inputs = gather_inputs(kg, config, vectors or config.vectors, device)
+    trainer = build_trainer(kg, inputs, device)
+
+    progress, checkpoint = Progress(), None
+    if folder is not None:
+        folder.mkdir(parents=True, exist_ok=True)
+        checkpoint = Checkpoint(folder, inputs)
+        if resume and checkpoint.path.exists():
+            progress = checkpoint.restore(trainer)
+            log.info(f"resuming after epoch {progress.epoch}")
+    resumed_from_epoch = progress.epoch
+
+    ranker = Ranker(kg.triples, kg.num_entities, kg.num_relations)
+
+    def evaluate(part: str = "valid") -> Metrics:
+        return summarise(ranker.rank(trainer.model, part), kg.vocabulary.relations)
+
+    def save() -> None:
+        if checkpoint is not None:
+            checkpoint.save(trainer, progress)
+
+    train(trainer, progress, config.epochs, config.seed, evaluate, save)
+    metrics = {
+        "valid": evaluate("valid"),
+        "test": evaluate("test"),
+        "modalities": inputs.config.modalities,
+        "backend": "native" if native.serves(device) else "reference",
+        "best_epoch": progress.best(config.training.select_by)["epoch"],
+        "resumed_from_epoch": resumed_from_epoch,
+    }
+    results = RunResults(progress.best_weights, metrics, progress.history)
+    if folder is not None:
+        write_run(folder, inputs, results)
+        log.info(f"saved the run in {folder}")
+    return Run(trainer.model, inputs, results, folder)
+
+
+def gather_inputs(
+    kg: KnowledgeGraph, config: Config, vectors: Mapping[str, VectorSource], device: torch.device
+) -> RunInputs:
+    """Settle the modalities and compute their features."""
+    entities = kg.vocabulary.entities
+    config = replace(config, modalities=choose_modalities(entities, config.modalities, vectors))
+    features = compute_features(entities, config, vectors, device)
+    return RunInputs(config, kg.vocabulary, kg.triples, features)
+
+
+def build_trainer(kg: KnowledgeGraph, inputs: RunInputs, device: torch.device) -> Trainer:
+    """A new model, its tables pre-trained if structure is a modality, ready for its first step."""
+    config = inputs.config
+    queries = Queries.of(kg.triples["train"], kg.num_entities, kg.num_relations)
+    with seeded(config.seed):
+        model = model_class(config.model)(inputs.for_model(), config)
+    if "structure" in (config.modalities or []) and config.structure.steps:
+        model.start_from(**pretrained_structure(kg, queries, config, device))
+    return Trainer(model.to(device), queries, config.training)

@@ -1,0 +1,33 @@
+# CamE as published for OMAHA-MM (Xu et al., ICDE 2023, section V-B). Needs a GPU to be practical.
+# The paper gives no settings for CompGCN, and its text encoder is not this library's default.
+model: came
+epochs: 500
+structure:
+  composition: correlate
+  steps: 5000
+  learning_rate: 0.001
+came:
+  width: 100
+  fusion_width: 200
+  heads: 3
+  temperature: 1.0
+  interval: 10.0
+  threshold: -2.0
+  filters: 128
+  filter_size: 9
+  input_dropout: 0.2
+  channel_dropout: 0.5
+  output_dropout: 0.5
+  residual: false
+  candidate_features: false
+training:
+  loss: binary
+  negatives: 1000
+  label_smoothing: 0.0
+  answer_weighting: 0.0
+  batch_size: 300
+  learning_rate: 0.0005
+  learning_rate_decay: 0.0
+  validate_every: 1
+  patience: 0
+  select_by: hits@10

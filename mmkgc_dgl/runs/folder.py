@@ -1,0 +1,128 @@
+"""Reads and writes a finished run. No file in it is a pickle, and none refers to one outside."""
+
+import itertools
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import pandas as pd
+import yaml
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor
+
+from mmkgc_dgl import settings
+from mmkgc_dgl.config import Config
+from mmkgc_dgl.data.splits import PARTS
+from mmkgc_dgl.data.vocabulary import Vocabulary
+from mmkgc_dgl.errors import InputError, first_line
+from mmkgc_dgl.evaluation.metrics import Metrics
+from mmkgc_dgl.features.feature import Feature
+from mmkgc_dgl.models import ModelInputs
+from mmkgc_dgl.storage import under_prefix, with_prefix, write_tensors, write_text
+
+FORMAT_VERSION = 1
+MANIFEST = "run.json"
+CHECKPOINT = "checkpoint.safetensors"
+
+
+@dataclass(eq=False)
+class RunInputs:
+    """Everything that a run learns from."""
+
+    config: Config
+    vocabulary: Vocabulary
+    triples: dict[str, Tensor]
+    features: dict[str, Feature]
+
+    def for_model(self) -> ModelInputs:
+        """The part that a model is built for."""
+        sizes = len(self.vocabulary.entities), len(self.vocabulary.relations)
+        return ModelInputs(*sizes, self.features)
+
+
+@dataclass(eq=False)
+class RunResults:
+    """Everything that it produces."""
+
+    weights: dict[str, Tensor]
+    metrics: Metrics
+    history: list[Metrics]
+
+
+def check_destination(folder: Path, resume: bool, overwrite: bool) -> None:
+    """Refuse, before any work, a folder whose contents the caller did not ask to continue or lose."""
+    if resume and overwrite:
+        raise InputError("choose either resume or overwrite")
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file, not a folder")
+    # Hidden files are the file manager's, or left by a write that was cut off.
+    names = {path.name for path in folder.glob("[!.]*")}
+    if names and not names & {MANIFEST, CHECKPOINT}:
+        raise InputError(f"{folder}: holds other files; choose a new or empty folder")
+    if names and not (resume or overwrite):
+        raise InputError(
+            f"{folder}: already holds a run; choose another, or --resume or --overwrite"
+        )
+    if resume and names and CHECKPOINT not in names:
+        raise InputError(f"{folder}: has no {CHECKPOINT} to resume from")
+
+
+def unused_folder(stem: Path) -> Path:
+    """`stem`, or else the first of `stem-2`, `stem-3` and so on that does not exist."""
+    numbered = (stem.with_name(f"{stem.name}-{number}") for number in itertools.count(2))
+    return next(path for path in itertools.chain([stem], numbered) if not path.exists())
+
+
+def write_run(folder: Path, inputs: RunInputs, results: RunResults) -> None:
+    """Write every file, the manifest last, so that a half-written run is never taken for whole."""
+    (folder / MANIFEST).unlink(missing_ok=True)
+    vocabulary = {
+        "entities": inputs.vocabulary.entities.to_dict("list"),
+        "relations": inputs.vocabulary.relations,
+    }
+    features: dict[str, Tensor] = {}
+    for name, feature in inputs.features.items():
+        features |= with_prefix(name, feature._asdict())
+    write_text(folder / "config.yaml", yaml.safe_dump(asdict(inputs.config), sort_keys=False))
+    write_text(folder / "vocabulary.json", json.dumps(vocabulary, ensure_ascii=False))
+    write_tensors(folder / "triples.safetensors", inputs.triples)
+    write_tensors(folder / "features.safetensors", features)
+    write_tensors(folder / "weights.safetensors", results.weights)
+    write_text(folder / "metrics.json", json.dumps(results.metrics, indent=2) + "\n")
+    write_text(folder / "history.jsonl", "".join(json.dumps(row) + "\n" for row in results.history))
+    write_text(folder / MANIFEST, json.dumps({"format": FORMAT_VERSION}) + "\n")
+
+
+def read_run(folder: Path) -> tuple[RunInputs, RunResults]:
+    """What `write_run` wrote."""
+    if not (folder / MANIFEST).is_file():
+        if (folder / CHECKPOINT).is_file():
+            raise InputError(f"{folder}: training did not finish; continue it with --resume")
+        raise InputError(f"{folder}: not a run folder (it has no {MANIFEST})")
+    try:
+        version = json.loads((folder / MANIFEST).read_bytes())["format"]
+        if version != FORMAT_VERSION:
+            raise InputError(f"{folder}: has format {version}; upgrade mmkgc_dgl to open it")
+        return _read_inputs(folder), _read_results(folder)
+    except InputError:
+        raise
+    except (KeyError, OSError, SafetensorError, TypeError, ValueError, yaml.YAMLError) as error:
+        raise InputError(f"{folder}: the run is damaged ({first_line(error)})") from error
+
+
+def _read_inputs(folder: Path) -> RunInputs:
+    config = settings.resolve(yaml.safe_load((folder / "config.yaml").read_bytes()))
+    labels = json.loads((folder / "vocabulary.json").read_bytes())
+    vocabulary = Vocabulary(pd.DataFrame(labels["entities"], dtype="string"), labels["relations"])
+    triples = load_file(folder / "triples.safetensors")
+    tensors = load_file(folder / "features.safetensors")
+    names = [name for name in config.modalities or [] if name != "structure"]
+    features = {name: Feature(**under_prefix(name, tensors)) for name in names}
+    return RunInputs(config, vocabulary, {part: triples[part] for part in PARTS}, features)
+
+
+def _read_results(folder: Path) -> RunResults:
+    history = [json.loads(line) for line in (folder / "history.jsonl").read_bytes().splitlines()]
+    metrics = json.loads((folder / "metrics.json").read_bytes())
+    return RunResults(load_file(folder / "weights.safetensors"), metrics, history)

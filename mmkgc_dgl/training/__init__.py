@@ -1,0 +1,1 @@
+"""Objectives, the optimiser's step, and the loop over epochs."""

@@ -1,0 +1,78 @@
+"""The loss of a batch of queries, against every entity or against a sample of them."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
+
+from mmkgc_dgl.config import TrainingConfig
+from mmkgc_dgl.data.queries import Queries
+from mmkgc_dgl.models import Scorer
+from mmkgc_dgl.ops import AnswerLists, answer_loss
+
+# Beyond this many scores (1 GB), a batch is scored in parts, each computed again on the way back.
+_MOST_SCORES = 1 << 28
+
+
+def batch_loss(scorer: Scorer, batch: Queries, config: TrainingConfig) -> Tensor:
+    """The weighted mean of the queries' losses."""
+    queries = scorer.query(batch.entities, batch.relations)
+    objective = _against_sample if config.negatives else _against_all
+    losses = objective(scorer, queries, batch.answers, config)
+    weights = batch.answers.counts.float() ** config.answer_weighting
+    return (losses * weights).sum() / weights.sum()
+
+
+def _against_all(
+    scorer: Scorer, queries: Tensor, answers: AnswerLists, config: TrainingConfig
+) -> Tensor:
+    def losses(rows: slice) -> Tensor:
+        scores = functional.linear(queries[rows], scorer.candidates, scorer.bias)
+        softmax = config.loss == "softmax"
+        return answer_loss(scores, answers.select(rows), softmax, config.label_smoothing)
+
+    size = max(_MOST_SCORES // len(scorer.candidates), 1)
+    parts = [slice(start, start + size) for start in range(0, len(queries), size)]
+    if len(parts) == 1:
+        return losses(parts[0])
+    return torch.cat(
+        [checkpoint(losses, rows, use_reentrant=False, preserve_rng_state=False) for rows in parts]
+    )
+
+
+def _against_sample(
+    scorer: Scorer, queries: Tensor, answers: AnswerLists, config: TrainingConfig
+) -> Tensor:
+    """One of each query's answers against shared negatives, less those that answer that query."""
+    device, count = queries.device, len(queries)
+    draws = torch.randint(1 << 62, (count,), device=device)
+    positives = answers.entities[answers.starts + draws % answers.counts]
+    negatives = torch.randint(len(scorer.candidates), (config.negatives,), device=device)
+
+    chosen = torch.cat([positives, negatives])
+    vectors, bias = scorer.candidates.index_select(0, chosen), scorer.bias.index_select(0, chosen)
+    positive_scores = (queries * vectors[:count]).sum(dim=1) + bias[:count]
+    negative_scores = functional.linear(queries, vectors[count:], bias[count:])
+    scores = torch.cat([positive_scores.unsqueeze(1), negative_scores], dim=1).float()
+    counted = functional.pad(~_are_answers(answers, negatives), (1, 0), value=True)
+
+    sizes = counted.sum(dim=1, keepdim=True)
+    labels = counted * (config.label_smoothing / sizes)
+    labels[:, 0] += 1 - config.label_smoothing
+    if config.loss == "softmax":
+        log_mass = scores.masked_fill(~counted, -torch.inf).logsumexp(dim=1)
+        return log_mass - (labels * scores).sum(dim=1)
+    each = functional.binary_cross_entropy_with_logits(scores, labels, reduction="none")
+    return (each * counted / sizes).sum(dim=1)
+
+
+def _are_answers(answers: AnswerLists, entities: Tensor) -> Tensor:
+    """[queries, entities]: whether each is in each list, by bisecting all the lists at once."""
+    last = (answers.starts + answers.counts - 1).unsqueeze(1)
+    position = answers.starts.unsqueeze(1).expand(-1, len(entities))
+    # A GPU is not asked for the longest list, which would make the host wait.
+    longest = len(answers.entities) if entities.is_cuda else int(answers.counts.max())
+    for bit in reversed(range(longest.bit_length())):
+        probe = (position + (1 << bit)).minimum(last)
+        position = probe.where(answers.entities[probe] <= entities, position)
+    return answers.entities[position] == entities
