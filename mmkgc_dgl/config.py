@@ -132,9 +132,9 @@ class CamEConfig:
     threshold: float = -0.5
     filters: int = 16
     filter_size: int = 3
-    input_dropout: float = 0.2
-    channel_dropout: float = 0.2
-    output_dropout: float = 0.3
+    input_dropout: float = 0.3
+    channel_dropout: float = 0.3
+    output_dropout: float = 0.4
     residual: bool = True
     candidate_features: bool = True
 
@@ -164,11 +164,11 @@ class TrainingConfig:
 
     loss: Loss = "softmax"
     negatives: int = 0
-    label_smoothing: float = 0.1
+    label_smoothing: float = 0.3
     answer_weighting: float = 1.0
     batch_size: int = 256
-    learning_rate: float = 0.003
-    learning_rate_decay: float = 0.02
+    learning_rate: float = 0.005
+    learning_rate_decay: float = 0.04
     validate_every: int = 2
     patience: int = 8
     select_by: Metric = "mrr"
@@ -201,7 +201,7 @@ class Config:
     model: str = "came"
     modalities: list[str] | str | None = None
     vectors: dict[str, str] = field(default_factory=dict)
-    epochs: int = 60
+    epochs: int = 40
     seed: int = 0
     device: str = "auto"
     split: SplitConfig = field(default_factory=SplitConfig)

@@ -24,6 +24,6 @@ if "dgl" not in sys.modules:
     if _graphbolt_cannot_load():
         sys.modules["dgl.graphbolt"] = types.ModuleType("dgl.graphbolt")
 
-import dgl
+import dgl  # noqa: E402
 
 __all__ = ["dgl"]

@@ -26,6 +26,7 @@ from mmkgc_dgl.runs.folder import RunInputs, RunResults, check_destination, writ
 from mmkgc_dgl.seeding import seeded
 from mmkgc_dgl.training.checkpoint import Checkpoint
 from mmkgc_dgl.training.loop import Progress, train
+from mmkgc_dgl.training.objectives import starting_bias
 from mmkgc_dgl.training.structure import pretrained_structure
 from mmkgc_dgl.training.trainer import Trainer
 
@@ -139,4 +140,5 @@ def build_trainer(kg: KnowledgeGraph, inputs: RunInputs, device: torch.device) -
         model = model_class(config.model)(inputs.for_model(), config)
     if "structure" in (config.modalities or []) and config.structure.steps:
         model.start_from(**pretrained_structure(kg, queries, config, device))
+    torch.nn.init.constant_(model.bias, starting_bias(queries, kg.num_entities, config.training))
     return Trainer(model.to(device), queries, config.training)

@@ -9,7 +9,7 @@ import torch
 
 @contextlib.contextmanager
 def seeded(*seed: int) -> Iterator[None]:
-    """Seed torch from these numbers inside the block, and leave the caller's streams as they were."""
+    """Seed torch from these numbers inside the block, and then restore the caller's streams."""
     gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
     with torch.random.fork_rng(gpus):
         torch.manual_seed(int(np.random.SeedSequence([len(seed), *seed]).generate_state(1)[0]))

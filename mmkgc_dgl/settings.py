@@ -35,16 +35,11 @@ def config_parser(preset: str | None = None, **options: Any) -> ArgumentParser:
 def to_config(parsed: Namespace) -> Config:
     """The `Config` in what `config_parser` parsed."""
     values = parsed.as_dict()
-    return Config(
-        **{
-            setting.name: (
-                setting.type(**values[setting.name])  # type: ignore[operator]
-                if is_dataclass(setting.type)
-                else values[setting.name]
-            )
-            for setting in fields(Config)
-        }
-    )
+    kinds = {setting.name: setting.type for setting in fields(Config)}
+    for name, kind in kinds.items():
+        if isinstance(kind, type) and is_dataclass(kind):
+            values[name] = kind(**values[name])
+    return Config(**{name: values[name] for name in kinds})
 
 
 def resolve(settings: Mapping[str, Any], preset: str | None = None) -> Config:

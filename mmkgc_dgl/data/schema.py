@@ -32,8 +32,10 @@ def triples_of(table: Table, has_header: bool = False) -> pd.DataFrame:
         has_header or table.cells.shape[1] != 3 or len(columns) == 2 or _starts_with_a_header(table)
     ):
         found = ", ".join(map(repr, table.cells.iloc[0][:6]))
+        is_title = (table.cells.iloc[0] != "").sum() == 1
+        hint = "; if that is a title, remove it" if is_title else ""
         raise table.error(
-            first_row, f"expected a header that names head, relation and tail, found {found}"
+            first_row, f"expected a header that names head, relation and tail, found {found}{hint}"
         )
     else:
         table = Table(table.source, table.cells.set_axis(list(TRIPLE_COLUMNS), axis=1))

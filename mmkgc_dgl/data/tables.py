@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,7 +37,7 @@ class Table:
         """An error that points at one row."""
         return InputError(f"{self.source}, row {row}: {problem}")
 
-    def find_columns(self, spellings: dict[str, tuple[str, ...]]) -> dict[str, int]:
+    def find_columns(self, spellings: Mapping[str, tuple[str, ...]]) -> dict[str, int]:
         """The column that the first row gives each name, by the earliest of its spellings."""
         header = self.cells.iloc[0].str.lower()
         found = {}

@@ -2,6 +2,7 @@
 
 import pickle
 from pathlib import Path
+from typing import Any
 
 import pooch
 import torch
@@ -73,6 +74,7 @@ def weights_file(source: str) -> Path:
 
 def load_encoder(path: Path) -> MoleculeEncoder:
     """A GIN of whatever shape the file has. Every weight must be there."""
+    weights: Any
     try:
         if path.suffix == ".safetensors":
             weights = load_file(path)

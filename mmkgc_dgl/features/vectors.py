@@ -4,7 +4,7 @@ import os
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from mmkgc_dgl.errors import InputError, first_line
 from mmkgc_dgl.features.feature import Feature, standardise
 from mmkgc_dgl.notices import log
 
-VectorSource = str | os.PathLike[str] | pd.DataFrame | Mapping[str, Any]
+VectorSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Mapping[str, Any]
 
 
 def supplied_feature(entities: pd.DataFrame, name: str, source: VectorSource) -> Feature:

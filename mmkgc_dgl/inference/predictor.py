@@ -36,7 +36,8 @@ class Predictor:
 
         asked = torch.tensor([[entity], [relation]], device=self._device)
         bias = self._scorer.bias.where(torch.from_numpy(offered).to(self._device), -torch.inf)
-        nothing = AnswerLists(*torch.zeros_like(asked), asked[0, :0])
+        zero = asked.new_zeros(1)
+        nothing = AnswerLists(starts=zero, counts=zero, entities=zero[:0])
         count = int(offered.sum())
         scores, chosen = top_candidates(
             self._scorer.query(*asked), self._scorer.candidates, bias, min(top, count), nothing

@@ -42,7 +42,11 @@ class Scorer:
 
 
 class LinkModel(nn.Module, ABC):
-    """A model that answers (entity, relation, ?)."""
+    """A model that answers (entity, relation, ?). It has a learned `bias` per candidate."""
+
+    def __init__(self, num_entities: int) -> None:
+        super().__init__()
+        self.bias = nn.Parameter(torch.zeros(num_entities))
 
     @abstractmethod
     def scorer(self) -> Scorer:

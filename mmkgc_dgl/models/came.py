@@ -25,11 +25,10 @@ class CamE(LinkModel):
     """
 
     def __init__(self, inputs: ModelInputs, config: Config) -> None:
-        super().__init__()
+        super().__init__(inputs.num_entities)
         shape = config.came
         self.entities = embedding_table(inputs.num_entities, shape.width)
         self.relations = embedding_table(2 * inputs.num_relations, shape.width)
-        self.bias = nn.Parameter(torch.zeros(inputs.num_entities))
         modalities = [
             Modality(feature, inputs.num_entities) for feature in inputs.features.values()
         ]
@@ -54,7 +53,8 @@ class CamE(LinkModel):
         """Add the projected features to the entity table, if the config asks for that."""
         table: Tensor = self.entities
         for modality, project in zip(self.modalities, self.into_table, strict=False):
-            table = table.index_add(0, modality.entities, project(modality.vectors).to(table.dtype))
+            projected = project(modality.vectors).to(table.dtype)
+            table = table.index_add(0, modality.get_buffer("entities"), projected)
         return Scorer(partial(self._query, table), table, self.bias)
 
     def _query(self, table: Tensor, entities: Tensor, relations: Tensor) -> Tensor:
@@ -112,7 +112,7 @@ class _MultimodalBranch(nn.Module):
         position: Tensor,
         relation: Tensor,
     ) -> Tensor:
-        """`features` and `structure` have a row per distinct entity; `position` maps queries to it."""
+        """`features` and `structure` have a row per distinct entity, found by `position`."""
         vectors = [project(x) for project, (x, _) in zip(self.project, features, strict=True)]
         present = [is_present for _, is_present in features]
         if self.project_structure is not None:

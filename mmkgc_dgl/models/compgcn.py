@@ -1,6 +1,5 @@
 """CompGCN as a link predictor."""
 
-import torch
 from torch import Tensor, nn
 
 from mmkgc_dgl.config import StructureConfig
@@ -14,11 +13,10 @@ class CompGCNModel(LinkModel):
     def __init__(
         self, inputs: ModelInputs, edges: RelationalEdges, width: int, config: StructureConfig
     ) -> None:
-        super().__init__()
+        super().__init__(inputs.num_entities)
         self.edges = edges
         self.entities = embedding_table(inputs.num_entities, width)
         self.relations = embedding_table(2 * inputs.num_relations, width)
-        self.bias = nn.Parameter(torch.zeros(inputs.num_entities))
         self.encoder = CompGCN(width, config.layers, config.composition)
         self.dropout = nn.Dropout(0.3)
 

@@ -1,4 +1,4 @@
-"""Weighted sums over edges: by DGL where it serves the device, by torch's sparse product elsewhere."""
+"""Weighted sums over edges: by DGL where it serves the device, or else by torch.sparse."""
 
 import functools
 import warnings

@@ -9,7 +9,7 @@ _ROWS = 20
 
 
 class ConvBranch(nn.Module):
-    """The `f(...) W` of CamE's Eq. 15: vectors, laid out as the channels of an image, to one vector.
+    """The `f(...) W` of CamE's Eq. 15: vectors, as the channels of an image, to one vector.
 
     Args:
         channels: The number of input vectors.

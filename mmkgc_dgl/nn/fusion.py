@@ -43,14 +43,13 @@ class MultimodalFusion(nn.Module):
             nn.init.xavier_normal_(layer.get_parameter("weight"))
 
     def forward(self, vectors: Sequence[Tensor], present: Tensor | None = None) -> Tensor:
-        """A [batch, width] per modality, and optionally a bool [batch, modalities], to [batch, width]."""
+        """A [batch, width] per modality, and a bool [batch, modalities], to [batch, width]."""
         if len(vectors) != self.modalities:
             raise ValueError(f"expected {self.modalities} modalities, got {len(vectors)}")
         fused = torch.ones_like(vectors[0])
         for index, (first, second) in enumerate(self.pairs):
-            x, y = exchange(
-                *self.attentions[index](vectors[first], vectors[second]), self.threshold
-            )
+            x, y = self.attentions[index](vectors[first], vectors[second])
+            x, y = exchange(x, y, self.threshold)
             factor = self.pool(self.left[index](x).sigmoid() * self.right[index](y).sigmoid())
             if present is not None:
                 factor = factor.where((present[:, first] & present[:, second]).unsqueeze(1), 1.0)

@@ -1,4 +1,4 @@
-"""Fused ops. Each runs a compiled kernel where one serves, and its plain-torch reference elsewhere."""
+"""Fused ops. Each runs a compiled kernel where one serves, or else its plain-torch reference."""
 
 from mmkgc_dgl.ops.answer_lists import AnswerLists
 from mmkgc_dgl.ops.answer_loss import answer_loss, answer_loss_reference

@@ -28,8 +28,8 @@ def filtered_ranks(
     """The rank of each target by `queries @ candidates.T + bias`, known answers aside.
 
     Ties get their mean rank. A matrix product rounds differently by position, so whatever comes
-    close to a target is scored again, as `exact_scores` does. Each query is multiplied once, however
-    many targets it has.
+    close to a target is scored again, as `exact_scores` does. Each query is multiplied once,
+    however many targets it has.
 
     Args:
         queries: [q, d]

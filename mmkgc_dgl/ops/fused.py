@@ -101,7 +101,7 @@ class FusedOp:
         return rule
 
     def _as_autograd_function(self) -> Callable[..., Any]:
-        """The same op without the dispatcher, whose round trip outlasts the kernel on small inputs."""
+        """The same op without the dispatcher, which outlasts the kernel on small inputs."""
 
         def forward(ctx: Any, *inputs: Any) -> Any:
             self._save(ctx, inputs)
@@ -121,7 +121,7 @@ def _as_tuple(result: Any) -> tuple[Tensor, ...]:
 
 
 def register(name: str, signature: str, outputs: int, body: Callable[..., Any]) -> Any:
-    """Make `body(launch, *arguments)` a torch op. Tracers run it with a launch that does nothing."""
+    """Make `body(launch, *arguments)` a torch op. Tracers get a launch that does nothing."""
     returns = "Tensor" if outputs == 1 else f"({', '.join(['Tensor'] * outputs)})"
     op = torch.library.custom_op(
         f"mmkgc_dgl::{name}",

@@ -4,6 +4,7 @@ import itertools
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import yaml
@@ -16,7 +17,6 @@ from mmkgc_dgl.config import Config
 from mmkgc_dgl.data.splits import PARTS
 from mmkgc_dgl.data.vocabulary import Vocabulary
 from mmkgc_dgl.errors import InputError, first_line
-from mmkgc_dgl.evaluation.metrics import Metrics
 from mmkgc_dgl.features.feature import Feature
 from mmkgc_dgl.models import ModelInputs
 from mmkgc_dgl.storage import under_prefix, with_prefix, write_tensors, write_text
@@ -46,12 +46,12 @@ class RunResults:
     """Everything that it produces."""
 
     weights: dict[str, Tensor]
-    metrics: Metrics
-    history: list[Metrics]
+    metrics: dict[str, Any]
+    history: list[dict[str, Any]]
 
 
 def check_destination(folder: Path, resume: bool, overwrite: bool) -> None:
-    """Refuse, before any work, a folder whose contents the caller did not ask to continue or lose."""
+    """Refuse, before any work, a folder that the caller did not ask to continue or replace."""
     if resume and overwrite:
         raise InputError("choose either resume or overwrite")
     if folder.exists() and not folder.is_dir():

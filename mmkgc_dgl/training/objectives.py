@@ -1,5 +1,7 @@
 """The loss of a batch of queries, against every entity or against a sample of them."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -21,6 +23,14 @@ def batch_loss(scorer: Scorer, batch: Queries, config: TrainingConfig) -> Tensor
     losses = objective(scorer, queries, batch.answers, config)
     weights = batch.answers.counts.float() ** config.answer_weighting
     return (losses * weights).sum() / weights.sum()
+
+
+def starting_bias(queries: Queries, num_entities: int, config: TrainingConfig) -> float:
+    """The log-odds of a label, which a binary loss would spend its first epochs learning."""
+    if config.loss == "softmax":
+        return 0.0
+    answers = len(queries.answers.entities) / len(queries)
+    return -math.log(config.negatives or num_entities / answers)
 
 
 def _against_all(

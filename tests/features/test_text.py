@@ -1,0 +1,52 @@
+import pandas as pd
+import pytest
+import torch
+import transformers
+
+from mmkgc_dgl import InputError
+from mmkgc_dgl.config import TextConfig
+from mmkgc_dgl.features import text
+from tests import toy
+
+CPU = torch.device("cpu")
+ENTITIES = pd.DataFrame(
+    {"name": ["amine", "", "", "thiol"], "description": ["a drug", "", "a", ""]}
+)
+
+
+def test_vectors_are_the_mean_over_each_texts_own_tokens(text_encoder):
+    texts = ["a drug receptor amine", "thiol", "a drug"]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(text_encoder)
+    model = transformers.AutoModel.from_pretrained(text_encoder)
+    alone = [model(**tokenizer(one, return_tensors="pt"))[0].mean(dim=1) for one in texts]
+    batched = text.encode_texts(texts, TextConfig(str(text_encoder)), CPU)
+    torch.testing.assert_close(batched, torch.cat(alone))
+
+
+def test_text_longer_than_the_encoder_takes(text_encoder):
+    assert text.encode_texts(["drug " * 500], TextConfig(str(text_encoder)), CPU).isfinite().all()
+
+
+def test_cache_follows_the_text_and_the_encoders_weights(tmp_path, cache, notices):
+    config = TextConfig(str(toy.write_text_encoder(tmp_path)))
+    first = text.text_feature(ENTITIES, config, CPU)
+    assert first.entities.tolist() == [0, 2, 3]
+    assert "from the cache" not in notices.text
+    assert torch.equal(text.text_feature(ENTITIES, config, CPU).vectors, first.vectors)
+    assert "from the cache" in notices.text
+
+    renamed = text.text_feature(ENTITIES.replace("thiol", "halide"), config, CPU)
+    toy.write_text_encoder(tmp_path, seed=1)
+    retrained = text.text_feature(ENTITIES, config, CPU)
+    assert not torch.equal(renamed.vectors, first.vectors)
+    assert not torch.equal(retrained.vectors, first.vectors)
+
+    for entry in cache.iterdir():
+        entry.write_bytes(entry.read_bytes()[:-9])
+    assert torch.equal(text.text_feature(ENTITIES, config, CPU).vectors, retrained.vectors)
+
+
+@pytest.mark.parametrize("folder", [".", "missing/deeper"])
+def test_encoder_that_cannot_be_loaded(tmp_path, folder):
+    with pytest.raises(InputError, match="cannot load the text encoder"):
+        text.text_feature(ENTITIES, TextConfig(str(tmp_path / folder)), CPU)

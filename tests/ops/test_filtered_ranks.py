@@ -1,0 +1,120 @@
+import sys
+
+import pytest
+import torch
+
+from mmkgc_dgl.ops import AnswerLists, filtered_ranks, filtered_ranks_reference, top_candidates
+from mmkgc_dgl.ops.filtered_ranks import exact_scores
+from tests.ops.lists import moved, random_lists
+
+
+@pytest.fixture(params=[70, 10**6])
+def _any_block_size(request, monkeypatch):
+    for name in ("filtered_ranks", "top_candidates"):
+        monkeypatch.setattr(
+            sys.modules[f"mmkgc_dgl.ops.{name}"], "block_size", lambda _: request.param
+        )
+
+
+def example(queries=3, n=200, d=37, targets=5, share=0.1):
+    vectors = [torch.randn(queries, d), torch.randn(n, d), torch.randn(n)]
+    chosen = [torch.randint(queries, (targets,)), torch.randint(n, (targets,))]
+    return [*vectors, *chosen, random_lists(queries, n, share)]
+
+
+def ranks_on(device, inputs):
+    return filtered_ranks(*(x.to(device) for x in inputs[:5]), moved(inputs[5], device)).cpu()
+
+
+@pytest.mark.usefixtures("_any_block_size")
+@pytest.mark.parametrize("rounded", [False, True])
+@pytest.mark.parametrize(("n", "d"), [(1, 1), (200, 37), (333, 8)])
+def test_matches_the_reference(device, n, d, rounded):
+    inputs = example(n=n, d=d)
+    if rounded:  # whole numbers tie all over
+        inputs[:3] = [x.round() for x in inputs[:3]]
+    assert torch.equal(ranks_on(device, inputs), filtered_ranks_reference(*inputs))
+
+
+def test_many_candidates(device):
+    inputs = example(queries=2, n=40_003, d=16, targets=3, share=0.02)
+    assert torch.equal(ranks_on(device, inputs), filtered_ranks_reference(*inputs))
+
+
+def test_eleven_equal_scores_rank_sixth(device):
+    inputs = example(n=11, share=0)
+    inputs[1], inputs[2] = torch.zeros(11, 37), torch.zeros(11)
+    assert ranks_on(device, inputs).tolist() == [6] * 5
+
+
+@pytest.mark.usefixtures("_any_block_size")
+def test_copies_of_the_target_tie_wherever_they_stand(device):
+    inputs = example(queries=1, d=501, targets=1, share=0)
+    inputs[4][0], inputs[2] = 100, torch.zeros(200)
+    inputs[1][[0, 69, 70, 100, 198, 199]] = inputs[0][0] + torch.randn(501)
+    assert ranks_on(device, inputs).tolist() == [1 + 5 / 2]
+
+
+def test_scores_closer_than_float32_products_can_tell(device):
+    inputs = example(queries=1, d=500, share=0)
+    inputs[1], inputs[2] = torch.randn(500) * (1 + 1e-7 * torch.randn(200, 500)), torch.zeros(200)
+    assert torch.equal(ranks_on(device, inputs), filtered_ranks_reference(*inputs))
+
+
+@pytest.mark.parametrize("poisoned", range(3))
+def test_nan_never_gives_a_rank(device, poisoned):
+    inputs = example(queries=1, share=0)
+    inputs[poisoned].view(-1)[20] = torch.nan
+    assert ranks_on(device, inputs).isnan().all()
+
+
+def test_bad_indices_give_nan(device):
+    inputs = example()
+    inputs[3], inputs[4] = torch.tensor([0, 3, -1, 0, 1]), torch.tensor([200, 0, 0, 0, 0])
+    inputs[5].counts[1] = 10**6
+    assert ranks_on(device, inputs).isnan().tolist() == [True, True, True, False, True]
+
+
+def test_half_precision_and_autocast_rank_in_float32(device):
+    inputs = example()
+    inputs[0] = inputs[0].bfloat16()
+    expected = filtered_ranks_reference(inputs[0].float(), *inputs[1:])
+    with torch.autocast(device.type, torch.bfloat16):
+        assert torch.equal(ranks_on(device, inputs), expected)
+
+
+def test_opcheck_and_compile():
+    inputs = example()
+    report = torch.library.opcheck(torch.ops.mmkgc_dgl.filtered_ranks, (*inputs[:5], *inputs[5]))
+    assert set(report.values()) == {"SUCCESS"}
+    assert torch.equal(
+        torch.compile(filtered_ranks, fullgraph=True)(*inputs), filtered_ranks(*inputs)
+    )
+
+
+@pytest.mark.parametrize(
+    ("index", "spoil", "error"),
+    [
+        (1, lambda x: x[:, 1:], ValueError),
+        (2, lambda x: x[1:], ValueError),
+        (2, lambda x: x.double(), TypeError),
+        (3, lambda x: x.int(), TypeError),
+        (5, lambda x: AnswerLists(x.starts[1:], x.counts[1:], x.entities), ValueError),
+    ],
+)
+def test_wrong_arguments_raise(index, spoil, error):
+    inputs = example()
+    inputs[index] = spoil(inputs[index])
+    with pytest.raises(error):
+        filtered_ranks(*inputs)
+
+
+@pytest.mark.usefixtures("_any_block_size")
+@pytest.mark.parametrize("count", [1, 10, 500])
+def test_top_candidates_match_a_full_sort(count):
+    *vectors, _, _, excluded = example()
+    scores = exact_scores(*vectors).masked_fill(excluded.mask(200), -torch.inf)
+    expected = scores.sort(descending=True, stable=True)
+    best, chosen = top_candidates(*vectors, count, excluded)
+    assert torch.equal(best, expected.values[:, :count])
+    assert torch.equal(chosen, expected.indices[:, :count])

@@ -1,0 +1,57 @@
+"""A small graph that can be learned: each drug inhibits the genes of its family."""
+
+import pandas as pd
+import torch
+import transformers
+
+FAMILIES = {"amine": "N", "alcohol": "O", "thiol": "S", "halide": "Cl", "nitrile": "C#N"}
+DRUGS_PER_FAMILY, GENES_PER_FAMILY = 12, 4
+SMALL = {
+    "epochs": 2,
+    "device": "cpu",
+    "molecule": {"gin_width": 8, "gin_layers": 2, "gin_steps": 2, "fingerprint_bits": 64},
+    "structure": {"steps": 5},
+    "came": {"width": 24, "fusion_width": 13, "filters": 4},
+    "training": {"batch_size": 64, "learning_rate": 0.01, "validate_every": 1, "patience": 0},
+}
+
+
+def triples():
+    rows = []
+    for family in FAMILIES:
+        for drug in range(DRUGS_PER_FAMILY):
+            rows.append((f"{family}{drug}", "is_a", family))
+            rows += [
+                (f"{family}{drug}", "inhibits", f"{family}-gene{gene}")
+                for gene in range(GENES_PER_FAMILY)
+            ]
+    return pd.DataFrame(rows, columns=["head", "relation", "tail"])
+
+
+def entities():
+    rows = []
+    for family, group in FAMILIES.items():
+        rows.append((family, "Class", "", "", ""))
+        for drug in range(DRUGS_PER_FAMILY):
+            smiles = "C" * (drug + 1) + group
+            rows.append((f"{family}{drug}", "Drug", f"{family.title()} {drug}", "a drug", smiles))
+        for gene in range(GENES_PER_FAMILY):
+            rows.append((f"{family}-gene{gene}", "Gene", f"{family} receptor", "", ""))
+    return pd.DataFrame(rows, columns=["id", "type", "name", "description", "smiles"])
+
+
+def write_text_encoder(folder, seed=0):
+    """A BERT of random weights, so that the tests download nothing."""
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "drug", "receptor", *FAMILIES]
+    (folder / "vocab.txt").write_text("\n".join(words))
+    config = transformers.BertConfig(
+        vocab_size=len(words),
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=16,
+        max_position_embeddings=32,
+    )
+    torch.manual_seed(seed)
+    transformers.BertModel(config).save_pretrained(folder)
+    return folder
