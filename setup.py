@@ -58,6 +58,7 @@ def write_build_file(folder: Path, library: Path) -> None:
         *(["-DMMKGC_CUDA"] if nvcc else []),
     ]
     objects = {"bindings.o": ("bindings.cpp", bindings)}
+    objects["process.o"] = ("cpu/process.cpp", [*common, *OPENMP])
     for width, flags in REGISTERS.items():
         command = [*common, *OPENMP, *flags, "-ffp-contract=fast", f"-DMMKGC_WIDTH={width}"]
         objects[f"cpu{width}.o"] = ("cpu/launch.cpp", command)

@@ -2,10 +2,12 @@
 
 import argparse
 import json
+import multiprocessing
 import platform
 import statistics
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +73,21 @@ def peak_tensor_bytes(work: Work, device: torch.device) -> int:
     events = [e for e in trace.profiler.kineto_results.events() if e.name() == "[memory]"]
     changes = [event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())]
     return int(torch.tensor([0, *changes]).cumsum(0).max())
+
+
+def peak_gigabytes(device: torch.device) -> float:
+    """The most that this process has held: on a GPU in tensors, on the CPU resident (Linux)."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated(device) / 1e9
+    # Not getrusage, whose figure a new process inherits from its parent.
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status["VmHWM"].split()[0]) * 1024 / 1e9
+
+
+def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """What `function` returns in a fresh interpreter, whose peak memory is then its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def machine(device: torch.device) -> Row:

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "cpu/launch.h"
+#include "cpu/process.h"
 #include "cuda/launch.h"
 #include "kernels/all.h"
 
@@ -73,6 +74,9 @@ PYBIND11_MODULE(MMKGC_MODULE, module) {
 #ifdef MMKGC_CPU
   auto on_cpu = module.def_submodule("cpu");
   on_cpu.def("widest_register", &widest_register);
+  on_cpu.def("is_amd_with_avx512", &cpu::is_amd_with_avx512);
+  on_cpu.def("flush_denormals", &cpu::flush_denormals_on_all_threads);
+  on_cpu.def("retain_freed_memory", &cpu::retain_freed_memory);
 #define BIND_CPU(Kernel, name, fields) on_cpu.def(name, &run_on_cpu<Kernel, fields>);
   MMKGC_KERNELS(BIND_CPU)
 #endif

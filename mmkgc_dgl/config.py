@@ -160,6 +160,9 @@ class TrainingConfig:
         validate_every: Epochs between validations, which are also the checkpoints.
         patience: Stop after this many validations without a new best; 0 never stops early.
         select_by: The validation metric that picks the weights to keep.
+        precision: Of a step's matrix products. `auto` is bfloat16 on a GPU that has it, and
+            float32 elsewhere. Weights, losses and ranks are always float32.
+        cuda_graph: On a GPU, replay the step as a CUDA graph.
     """
 
     loss: Loss = "softmax"
@@ -172,6 +175,8 @@ class TrainingConfig:
     validate_every: int = 2
     patience: int = 8
     select_by: Metric = "mrr"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    cuda_graph: bool = True
 
     def __post_init__(self) -> None:
         _require(self, 0, math.inf, "negatives answer_weighting learning_rate patience")

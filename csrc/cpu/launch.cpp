@@ -3,14 +3,12 @@
 
 #include <memory>
 
-#if defined(__SSE__)
-#include <pmmintrin.h>
-#endif
 #if defined(_OPENMP)
 #include <omp.h>
 #endif
 
 #include "../kernels/all.h"
+#include "process.h"
 #include "simd.h"
 
 namespace mmkgc::cpu {
@@ -18,19 +16,6 @@ namespace {
 
 // Below this much work a second thread costs more to wake than it saves.
 constexpr Size kCostPerThread = 1 << 16;
-
-// High powers of small numbers underflow, and x86 is slow with denormals. Inputs are flushed as
-// well as results, or a denormal query would compare as outside the piece computed from it.
-class FlushToZero {
-#if defined(__SSE__)
- public:
-  FlushToZero() { _mm_setcsr(previous_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }
-  ~FlushToZero() { _mm_setcsr(previous_); }
-
- private:
-  const unsigned previous_ = _mm_getcsr();
-#endif
-};
 
 struct alignas(64) CacheLine {
   static constexpr Size kFloats = 16;
@@ -57,11 +42,12 @@ void launch(const Kernel& kernel, int threads) {
 
 #pragma omp parallel num_threads(threads) if (is_parallel)
   {
-    [[maybe_unused]] const FlushToZero flush;
+    const bool was_flushing = flush_denormals(true);  // high powers of small numbers underflow
     const Kernel local = kernel;  // lets the compiler see that stores do not change it
     const Scratch<Simd<Width>> scratch(memory[lines * thread_number()].floats);
 #pragma omp for schedule(static)
     for (Size row = 0; row < local.rows; ++row) local.run(row, scratch);
+    flush_denormals(was_flushing);
   }
 }
 

@@ -44,6 +44,9 @@ class Scorer:
 class LinkModel(nn.Module, ABC):
     """A model that answers (entity, relation, ?). It has a learned `bias` per candidate."""
 
+    # Whether a training step on a GPU has fixed shapes and never waits, as a CUDA graph needs.
+    has_static_step = False
+
     def __init__(self, num_entities: int) -> None:
         super().__init__()
         self.bias = nn.Parameter(torch.zeros(num_entities))

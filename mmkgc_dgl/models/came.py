@@ -8,13 +8,9 @@ from torch import Tensor, nn
 from mmkgc_dgl.config import Config
 from mmkgc_dgl.models.base import LinkModel, ModelInputs, Scorer, embedding_table
 from mmkgc_dgl.models.modality import Modality
+from mmkgc_dgl.models.shared_table import SharedTable
 from mmkgc_dgl.nn import TCA, ConvBranch, MultimodalFusion
-
-
-def _projection(inputs: int, outputs: int) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs, bias=False)
-    nn.init.xavier_normal_(layer.weight)
-    return layer
+from mmkgc_dgl.nn.linear import Linear
 
 
 class CamE(LinkModel):
@@ -23,6 +19,8 @@ class CamE(LinkModel):
     Without features there is no multimodal branch. Without structure there is no structural one,
     and the entity table holds only the candidates.
     """
+
+    has_static_step = True
 
     def __init__(self, inputs: ModelInputs, config: Config) -> None:
         super().__init__(inputs.num_entities)
@@ -34,7 +32,7 @@ class CamE(LinkModel):
         ]
         self.modalities = nn.ModuleList(modalities)
         self.into_table = nn.ModuleList(
-            _projection(modality.width, shape.width)
+            Linear(modality.width, shape.width)
             for modality in (modalities if shape.candidate_features else [])
         )
 
@@ -55,11 +53,12 @@ class CamE(LinkModel):
         for modality, project in zip(self.modalities, self.into_table, strict=False):
             projected = project(modality.vectors).to(table.dtype)
             table = table.index_add(0, modality.get_buffer("entities"), projected)
-        return Scorer(partial(self._query, table), table, self.bias)
+        shared = SharedTable(table)
+        return Scorer(partial(self._query, shared), shared.whole, self.bias)
 
-    def _query(self, table: Tensor, entities: Tensor, relations: Tensor) -> Tensor:
+    def _query(self, table: SharedTable, entities: Tensor, relations: Tensor) -> Tensor:
         distinct, position = self._distinct(entities)
-        structure = table.index_select(0, distinct)
+        structure = table.rows(distinct)
         relation = self.relations.index_select(0, relations)
         parts = []
         if self.multimodal is not None:
@@ -70,7 +69,7 @@ class CamE(LinkModel):
         return sum(parts[1:], parts[0])
 
     def _distinct(self, entities: Tensor) -> tuple[Tensor, Tensor]:
-        if self.training and entities.is_cuda:  # counting them would make the host wait
+        if self.training and not entities.is_cpu:  # counting them would make the host wait
             return entities, torch.arange(len(entities), device=entities.device)
         return entities.unique(return_inverse=True)
 
@@ -92,9 +91,9 @@ class _MultimodalBranch(nn.Module):
     def __init__(self, widths: list[int], has_structure: bool, config: Config) -> None:
         super().__init__()
         width, fusion_width = config.came.width, config.came.fusion_width
-        self.project = nn.ModuleList(_projection(inputs, fusion_width) for inputs in widths)
-        self.project_structure = _projection(width, fusion_width) if has_structure else None
-        self.project_relation = _projection(width, fusion_width)
+        self.project = nn.ModuleList(Linear(inputs, fusion_width) for inputs in widths)
+        self.project_structure = Linear(width, fusion_width) if has_structure else None
+        self.project_relation = Linear(width, fusion_width)
         attention, count = partial(_attention, config), len(widths) + has_structure
         self.fusion = (
             MultimodalFusion(fusion_width, count, config.came.threshold, attention)
@@ -102,7 +101,7 @@ class _MultimodalBranch(nn.Module):
             else None
         )
         self.interact = nn.ModuleList(attention(fusion_width) for _ in widths)
-        self.narrow = nn.ModuleList(_projection(2 * fusion_width, fusion_width) for _ in widths)
+        self.narrow = nn.ModuleList(Linear(2 * fusion_width, fusion_width) for _ in widths)
         self.convolution = _convolution(config, 1 + len(widths), fusion_width)
 
     def forward(

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from mmkgc_dgl.config import Composition
 from mmkgc_dgl.nn.aggregation import EdgeSum
+from mmkgc_dgl.nn.linear import Linear
 
 if TYPE_CHECKING:
     import dgl
@@ -88,9 +89,9 @@ class _Layer(nn.Module):
         super().__init__()
         self.composition = composition
         self.self_relation = nn.Parameter(nn.init.xavier_normal_(torch.empty(1, width)))
-        self.by_direction = nn.Linear(2 * width, width, bias=False)
-        self.by_self = nn.Linear(width, width, bias=False)
-        self.next_relation = nn.Linear(width, width, bias=False)
+        self.by_direction = Linear(2 * width, width)
+        self.by_self = Linear(width, width)
+        self.next_relation = Linear(width, width)
         self.dropout = nn.Dropout(dropout)
         self.norm = nn.BatchNorm1d(width)
 

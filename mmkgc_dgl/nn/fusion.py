@@ -6,6 +6,7 @@ from itertools import combinations
 import torch
 from torch import Tensor, nn
 
+from mmkgc_dgl.nn.linear import Linear
 from mmkgc_dgl.nn.tca import TCA
 from mmkgc_dgl.ops import exchange
 
@@ -36,11 +37,9 @@ class MultimodalFusion(nn.Module):
         self.modalities, self.threshold = modalities, threshold
         self.pairs = list(combinations(range(modalities), 2))
         self.attentions = nn.ModuleList(attention(width) for _ in self.pairs)
-        self.left = nn.ModuleList(nn.Linear(width, width, bias=False) for _ in self.pairs)
-        self.right = nn.ModuleList(nn.Linear(width, width, bias=False) for _ in self.pairs)
-        self.pool = nn.Linear(width, width)
-        for layer in (*self.left, *self.right, self.pool):
-            nn.init.xavier_normal_(layer.get_parameter("weight"))
+        self.left = nn.ModuleList(Linear(width, width) for _ in self.pairs)
+        self.right = nn.ModuleList(Linear(width, width) for _ in self.pairs)
+        self.pool = Linear(width, width, bias=True)
 
     def forward(self, vectors: Sequence[Tensor], present: Tensor | None = None) -> Tensor:
         """A [batch, width] per modality, and a bool [batch, modalities], to [batch, width]."""

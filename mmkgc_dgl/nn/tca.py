@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from mmkgc_dgl.nn.linear import Linear
 from mmkgc_dgl.ops import triple_attention
 from mmkgc_dgl.ops.checks import check_shapes
 
@@ -32,13 +33,10 @@ class TCA(nn.Module):
         if min(width, heads, interval, temperature) <= 0:
             raise ValueError("width, heads, interval and temperature must be positive")
         self.width, self.heads, self.interval, self.residual = width, heads, interval, residual
-        self.x_gates, self.y_gates = (nn.Linear(width, heads * 2 * width, bias=False) for _ in "xy")
-        self.x_merge, self.y_merge = (nn.Linear(heads * width, width, bias=False) for _ in "xy")
+        spread = width**-0.5  # Xavier, for each square block
+        self.x_gates, self.y_gates = (Linear(width, heads * 2 * width, spread=spread) for _ in "xy")
+        self.x_merge, self.y_merge = (Linear(heads * width, width) for _ in "xy")
         self.log_temperature = nn.Parameter(torch.tensor(math.log(temperature)))
-        for gates in (self.x_gates, self.y_gates):
-            nn.init.normal_(gates.weight, std=width**-0.5)  # Xavier, for each square block
-        for merge in (self.x_merge, self.y_merge):
-            nn.init.xavier_normal_(merge.weight)
 
     def scales(self) -> Tensor:
         """[heads]: the inverse temperatures."""

@@ -9,7 +9,7 @@ from mmkgc_dgl.ops import native
 from mmkgc_dgl.ops.answer_lists import AnswerLists
 from mmkgc_dgl.ops.checks import check_dtype, check_shapes, common_dtype
 from mmkgc_dgl.ops.fused import register
-from mmkgc_dgl.ops.linear import product
+from mmkgc_dgl.ops.linear import linear
 
 # Scores held at once: on a CPU they should stay in the last cache, on a GPU fill the device.
 _BLOCK_SCORES = {"cpu": 1 << 21, "cuda": 1 << 27}
@@ -122,7 +122,7 @@ def _count_in_blocks(
     size = block_size(queries)
     with torch.autocast(queries.device.type, enabled=False):
         for first in range(0, len(candidates), size):
-            products = product(queries, candidates[first : first + size])
+            products = linear(queries, candidates[first : first + size])
             block = (first, products.shape[1], products)
             launch("count_rivals", queries.device, *sizes, *block, *shared, *known, rivals)
             ranks += rivals

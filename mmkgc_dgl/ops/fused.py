@@ -65,7 +65,7 @@ class FusedOp:
         if not native.serves(device, dtype) or inputs[0].numel() == 0:
             with _without_autocast(device):
                 result = self._reference(*arguments)
-        elif _is_plain_eager(tensors):
+        elif is_plain_eager(tensors):
             result = self._direct(*arguments)
         else:
             result = self._registered(*arguments)
@@ -134,7 +134,7 @@ def register(name: str, signature: str, outputs: int, body: Callable[..., Any]) 
     return op
 
 
-def _is_plain_eager(tensors: list[Tensor]) -> bool:
+def is_plain_eager(tensors: list[Tensor]) -> bool:
     """False where a tracer, a transform or a tensor subclass has to see the op."""
     return not (
         torch.compiler.is_compiling()

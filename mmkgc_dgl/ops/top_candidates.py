@@ -5,7 +5,7 @@ from torch import Tensor
 
 from mmkgc_dgl.ops.answer_lists import AnswerLists
 from mmkgc_dgl.ops.filtered_ranks import block_size, exact_scores
-from mmkgc_dgl.ops.linear import product
+from mmkgc_dgl.ops.linear import linear
 
 # Rough scores pick this many more than asked for, so that rounding does not decide the last places.
 _SPARE = 16
@@ -34,7 +34,7 @@ def top_candidates(
     size = block_size(queries)
     for first in range(0, len(candidates), size):
         block = slice(first, first + size)
-        scores = product(queries, candidates[block]).add_(bias[block])
+        scores = linear(queries, candidates[block]).add_(bias[block])
         inside = (entities >= first) & (entities < first + size)
         scores[owners[inside], entities[inside] - first] = -torch.inf
         scores, places = scores.topk(min(count + _SPARE, scores.shape[1]), sorted=False)

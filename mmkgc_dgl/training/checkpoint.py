@@ -15,7 +15,7 @@ from mmkgc_dgl.training.loop import Progress
 from mmkgc_dgl.training.trainer import Trainer
 
 # A resumed run may train for longer, elsewhere, from data that has moved but not changed.
-_MAY_CHANGE = {"epochs", "device", "data", "entities", "training.patience"}
+_MAY_CHANGE = {"epochs", "device", "data", "entities", "training.patience", "training.cuda_graph"}
 
 
 class Checkpoint:

@@ -11,6 +11,7 @@ from mmkgc_dgl.config import TrainingConfig
 from mmkgc_dgl.data.queries import Queries
 from mmkgc_dgl.models import Scorer
 from mmkgc_dgl.ops import AnswerLists, answer_loss
+from mmkgc_dgl.ops.linear import linear
 
 # Beyond this many scores (1 GB), a batch is scored in parts, each computed again on the way back.
 _MOST_SCORES = 1 << 28
@@ -37,7 +38,7 @@ def _against_all(
     scorer: Scorer, queries: Tensor, answers: AnswerLists, config: TrainingConfig
 ) -> Tensor:
     def losses(rows: slice) -> Tensor:
-        scores = functional.linear(queries[rows], scorer.candidates, scorer.bias)
+        scores = linear(queries[rows], scorer.candidates, scorer.bias)
         softmax = config.loss == "softmax"
         return answer_loss(scores, answers.select(rows), softmax, config.label_smoothing)
 
@@ -62,7 +63,7 @@ def _against_sample(
     chosen = torch.cat([positives, negatives])
     vectors, bias = scorer.candidates.index_select(0, chosen), scorer.bias.index_select(0, chosen)
     positive_scores = (queries * vectors[:count]).sum(dim=1) + bias[:count]
-    negative_scores = functional.linear(queries, vectors[count:], bias[count:])
+    negative_scores = linear(queries, vectors[count:], bias[count:])
     scores = torch.cat([positive_scores.unsqueeze(1), negative_scores], dim=1).float()
     counted = functional.pad(~_are_answers(answers, negatives), (1, 0), value=True)
 
@@ -81,7 +82,7 @@ def _are_answers(answers: AnswerLists, entities: Tensor) -> Tensor:
     last = (answers.starts + answers.counts - 1).unsqueeze(1)
     position = answers.starts.unsqueeze(1).expand(-1, len(entities))
     # A GPU is not asked for the longest list, which would make the host wait.
-    longest = len(answers.entities) if entities.is_cuda else int(answers.counts.max())
+    longest = int(answers.counts.max()) if entities.is_cpu else len(answers.entities)
     for bit in reversed(range(longest.bit_length())):
         probe = (position + (1 << bit)).minimum(last)
         position = probe.where(answers.entities[probe] <= entities, position)

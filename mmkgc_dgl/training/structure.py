@@ -29,6 +29,7 @@ def pretrained_structure(
         label_smoothing=0.1,
         answer_weighting=1.0,
         batch_size=max(settings.batch_size, 2),
+        precision=config.training.precision,
     )
 
     def pretrain() -> dict[str, Tensor]:
@@ -43,4 +44,8 @@ def pretrained_structure(
         return {"entities": entities.cpu(), "relations": relations.cpu()}
 
     graph = [kg.triples["train"], kg.num_entities, kg.num_relations]
-    return cached("structure", [graph, asdict(settings), width, config.seed, device.type], pretrain)
+    return cached(
+        "structure",
+        [graph, asdict(settings), asdict(objective), width, config.seed, device.type],
+        pretrain,
+    )
