@@ -25,7 +25,7 @@ from mmkgc_dgl.models.came import CamE
 from mmkgc_dgl.nn import ConvBranch
 from mmkgc_dgl.nn.linear import Linear
 from mmkgc_dgl.ops.linear import linear
-from mmkgc_dgl.ops.native import steady_cpu
+from mmkgc_dgl.ops.steady import steady_cpu
 from mmkgc_dgl.training.trainer import Trainer
 
 Step = Callable[[Tensor], object]

@@ -8,7 +8,7 @@ import torch
 from pyarrow import csv
 from torch import Tensor
 
-from mmkgc_dgl.features.feature import Feature
+from mmkgc_dgl.features.feature import Feature, standardise
 
 ENTITIES, RELATIONS, TRIPLES, TYPES = 97_238, 107, 5_874_261, 13
 COMPOUND_SHARE = 0.25
@@ -38,7 +38,7 @@ def features(entities: int) -> dict[str, Feature]:
     """Random vectors of the paper's widths: text for all, and molecules for a quarter."""
     counts = {"text": (entities, 768), "molecule": (round(COMPOUND_SHARE * entities), 300)}
     return {
-        name: Feature(torch.arange(count), torch.empty(count, width).normal_(std=width**-0.5))
+        name: Feature(torch.arange(count), standardise(torch.randn(count, width)))
         for name, (count, width) in counts.items()
     }
 

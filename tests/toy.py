@@ -11,8 +11,20 @@ SMALL = {
     "device": "cpu",
     "molecule": {"gin_width": 8, "gin_layers": 2, "gin_steps": 2, "fingerprint_bits": 64},
     "structure": {"steps": 5},
-    "came": {"width": 24, "fusion_width": 13, "filters": 4},
-    "training": {"batch_size": 64, "learning_rate": 0.01, "validate_every": 1, "patience": 0},
+    "came": {
+        "width": 24,
+        "fusion_width": 13,
+        "filters": 4,
+        **dict.fromkeys(["input_dropout", "channel_dropout", "output_dropout"], 0.1),
+    },
+    "training": {
+        "batch_size": 64,
+        "learning_rate": 0.01,
+        "learning_rate_decay": 0.005,
+        "label_smoothing": 0.1,
+        "validate_every": 1,
+        "patience": 0,
+    },
 }
 
 

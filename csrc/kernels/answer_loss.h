@@ -104,7 +104,7 @@ struct AnswerLossForward : AnswerLossInputs {
 
 struct AnswerLossBackward : AnswerLossInputs {
   const float* grad_losses;  // [rows]
-  float* grad_scores;        // [rows, n]
+  float* grad_scores;        // [rows, n], which may be `scores` itself
 
   template <class L>
   LANE_FN void run(Size index, Scratch<L>) const {

@@ -11,7 +11,7 @@ class Feature(NamedTuple):
 
     Attributes:
         entities: [present], their numbers.
-        vectors: [present, width]
+        vectors: [present, width], standardised, so that float16 holds them in half the memory.
     """
 
     entities: Tensor
@@ -19,7 +19,7 @@ class Feature(NamedTuple):
 
 
 def standardise(vectors: Tensor) -> Tensor:
-    """Centre [n, width] vectors and give them a mean squared length of one, as float32."""
+    """Centre [n, width] vectors and give them a mean squared length of one, as float16."""
     centred = vectors - vectors.mean(dim=0)
     size = torch.linalg.vector_norm(centred, dim=1).square().mean().sqrt()
-    return (centred / size if size > 0 else centred).float()
+    return (centred / size if size > 0 else centred).half()

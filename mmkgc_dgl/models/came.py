@@ -51,7 +51,7 @@ class CamE(LinkModel):
         """Add the projected features to the entity table, if the config asks for that."""
         table: Tensor = self.entities
         for modality, project in zip(self.modalities, self.into_table, strict=False):
-            projected = project(modality.vectors).to(table.dtype)
+            projected = project(modality.get_buffer("vectors").float()).to(table.dtype)
             table = table.index_add(0, modality.get_buffer("entities"), projected)
         shared = SharedTable(table)
         return Scorer(partial(self._query, shared), shared.whole, self.bias)

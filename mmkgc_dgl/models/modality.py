@@ -25,4 +25,4 @@ class Modality(nn.Module):
         """[batch] to [batch, width] vectors, zero where absent, and a bool [batch] of presence."""
         rows = self.row_of_entity[entities]
         present = rows >= 0
-        return self.vectors[rows] * present.unsqueeze(1), present
+        return self.vectors[rows].float() * present.unsqueeze(1), present

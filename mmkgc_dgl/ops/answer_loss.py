@@ -10,7 +10,11 @@ from mmkgc_dgl.ops.fused import FusedOp, Shape
 
 
 def answer_loss(
-    scores: Tensor, answers: AnswerLists, softmax: bool, smoothing: float = 0.0
+    scores: Tensor,
+    answers: AnswerLists,
+    softmax: bool,
+    smoothing: float = 0.0,
+    consume: bool = False,
 ) -> Tensor:
     """Each query's cross-entropy over all candidates. No label matrix is built.
 
@@ -20,13 +24,15 @@ def answer_loss(
         softmax: If true, the answers share a label of one. If false, each has a label of one, and
             the loss is the mean binary cross-entropy of the candidates.
         smoothing: Labels become `(1 - smoothing) * label + smoothing / n`.
+        consume: Let the backward pass write the gradient over `scores`, to save their memory.
 
     Returns:
         [batch], in float32 or wider.
     """
     arguments = (scores, *answers, int(softmax), float(smoothing))
     _layout(*arguments)
-    return _op(torch.promote_types(common_dtype(scores), torch.float32), *arguments)[0]
+    dtype = torch.promote_types(common_dtype(scores), torch.float32)
+    return _op(dtype, *arguments, consume=consume)[0]
 
 
 def answer_loss_reference(

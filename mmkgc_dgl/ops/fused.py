@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -52,10 +53,13 @@ class FusedOp:
         )
         self._registered = register(name, signature, outputs, self._forward)
         self._registered.register_autograd(self._rule(backward), setup_context=self._save)
-        self._direct = self._as_autograd_function()
+        self._direct = {consume: self._as_autograd_function(consume) for consume in (False, True)}
 
-    def __call__(self, dtype: torch.dtype, *inputs: Any) -> list[Tensor]:
-        """Apply the op to checked inputs, in float32 or wider, and return outputs of `dtype`."""
+    def __call__(self, dtype: torch.dtype, *inputs: Any, consume: bool = False) -> list[Tensor]:
+        """Apply the op to checked inputs, in float32 or wider, and return outputs of `dtype`.
+
+        With `consume`, the backward pass may write the first input's gradient over that input.
+        """
         device = inputs[0].device
         working = torch.promote_types(dtype, torch.float32)
         tensors = [
@@ -66,7 +70,7 @@ class FusedOp:
             with _without_autocast(device):
                 result = self._reference(*arguments)
         elif is_plain_eager(tensors):
-            result = self._direct(*arguments)
+            result = self._direct[consume](*arguments)
         else:
             result = self._registered(*arguments)
         return [x if x.dtype == dtype else x.to(dtype) for x in _as_tuple(result)]
@@ -78,13 +82,17 @@ class FusedOp:
         launch(f"{self._name}_forward", inputs[0].device, *sizes, *inputs, *outputs)
         return outputs if self._outputs > 1 else outputs[0]
 
-    def _backward(self, launch: Callable[..., None], *arguments: Any) -> Any:
+    def _backward(self, launch: Callable[..., None], *arguments: Any, consume: bool = False) -> Any:
         incoming, inputs = arguments[: self._outputs], arguments[self._outputs :]
         sizes, shape, grad_shapes = self._layout(*inputs)
         check_dtype(torch.float32, *incoming, *inputs[: self._differentiable])
         if any(grad.shape != shape for grad in incoming):
             raise ValueError(f"the incoming gradients must have shape {list(shape)}")
-        grads = [inputs[0].new_empty(grad_shape) for grad_shape in grad_shapes]
+        grads = []
+        if consume and inputs[0].is_contiguous():
+            grads.append(inputs[0].detach())
+            torch.autograd.graph.increment_version(inputs[0])  # so that any later use raises
+        grads += [inputs[0].new_empty(grad_shape) for grad_shape in grad_shapes[len(grads) :]]
         launch(f"{self._name}_backward", inputs[0].device, *sizes, *inputs, *incoming, *grads)
         return self._reduce(*grads) if len(grads) > 1 else grads[0]
 
@@ -100,14 +108,14 @@ class FusedOp:
 
         return rule
 
-    def _as_autograd_function(self) -> Callable[..., Any]:
+    def _as_autograd_function(self, consume: bool) -> Callable[..., Any]:
         """The same op without the dispatcher, which outlasts the kernel on small inputs."""
 
         def forward(ctx: Any, *inputs: Any) -> Any:
             self._save(ctx, inputs)
             return self._forward(native.launch, *inputs)
 
-        rule = self._rule(lambda *arguments: self._backward(native.launch, *arguments))
+        rule = self._rule(partial(self._backward, native.launch, consume=consume))
         methods = {
             "forward": staticmethod(forward),
             "backward": staticmethod(once_differentiable(rule)),

@@ -11,7 +11,8 @@ from mmkgc_dgl.ops import native
 from mmkgc_dgl.ops.fused import is_plain_eager
 
 # On AMD's CPUs MKL stops at AVX2, and oneDNN is twice as fast once a product repays its set-up.
-_PREFERS_ONEDNN = native.is_amd_with_avx512() and torch.backends.mkldnn.is_available()
+_cpu = native.cpu_settings()
+_PREFERS_ONEDNN = bool(_cpu and _cpu.is_amd_with_avx512() and torch.backends.mkldnn.is_available())
 _FEWEST_MULTIPLICATIONS, _FEWEST_ROWS = 1 << 24, 16
 _SLICE = 4096
 

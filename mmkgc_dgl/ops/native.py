@@ -1,9 +1,8 @@
 """The one door to the compiled kernels: who may pass, and how a kernel is launched."""
 
-import contextlib
 import functools
 import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import ModuleType
 
 import torch
@@ -48,28 +47,9 @@ def describe_backend(device: torch.device) -> str:
     return f"reference (this build has no kernels that run on {device})"
 
 
-def is_amd_with_avx512() -> bool:
-    """Whether this is such a CPU, as far as the extension can tell."""
-    return _kernels is not None and _kernels.cpu.is_amd_with_avx512()
-
-
-@contextlib.contextmanager
-def steady_cpu(device: torch.device) -> Iterator[None]:
-    """Tune the process for many like steps on the CPU, until the block ends.
-
-    Freed memory is kept, because glibc would hand each large tensor back to the system and fault
-    it in again a step later. Denormals count as zero, because Adam's moments decay into them.
-    """
-    if _kernels is None or device.type != "cpu":
-        yield
-        return
-    was_flushing = _kernels.cpu.flush_denormals(True, torch.get_num_threads())
-    _kernels.cpu.retain_freed_memory(True)
-    try:
-        yield
-    finally:
-        _kernels.cpu.retain_freed_memory(False)
-        _kernels.cpu.flush_denormals(was_flushing, torch.get_num_threads())
+def cpu_settings() -> ModuleType | None:
+    """The functions of `csrc/cpu/process.h`, if the extension is built."""
+    return _kernels.cpu if _kernels else None
 
 
 def launch(kernel: str, device: torch.device, *fields: Field) -> None:

@@ -40,7 +40,9 @@ def _against_all(
     def losses(rows: slice) -> Tensor:
         scores = linear(queries[rows], scorer.candidates, scorer.bias)
         softmax = config.loss == "softmax"
-        return answer_loss(scores, answers.select(rows), softmax, config.label_smoothing)
+        return answer_loss(
+            scores, answers.select(rows), softmax, config.label_smoothing, consume=True
+        )
 
     size = max(_MOST_SCORES // len(scorer.candidates), 1)
     parts = [slice(start, start + size) for start in range(0, len(queries), size)]

@@ -8,7 +8,7 @@ from mmkgc_dgl.data.queries import Queries
 from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.models import LinkModel
 from mmkgc_dgl.notices import progress
-from mmkgc_dgl.ops.native import steady_cpu
+from mmkgc_dgl.ops.steady import steady_cpu
 from mmkgc_dgl.storage import with_prefix
 from mmkgc_dgl.training.cuda_graph import GraphedStep
 from mmkgc_dgl.training.objectives import batch_loss

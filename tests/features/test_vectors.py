@@ -18,7 +18,7 @@ def test_every_form_is_joined_by_id(tmp_path):
     for source in (VECTORS, frame, frame.reset_index(), *tmp_path.glob("*.*")):
         feature = supplied_feature(ENTITIES, "mine", source)
         assert feature.entities.tolist() == [0, 2]
-        torch.testing.assert_close(feature.vectors, torch.tensor([[-1.0, 0], [1, 0]]))
+        torch.testing.assert_close(feature.vectors.float(), torch.tensor([[-1.0, 0], [1, 0]]))
 
 
 @pytest.mark.parametrize(

@@ -93,3 +93,15 @@ def test_wrong_arguments_raise():
         answer_loss(scores, answers._replace(entities=answers.entities.int()), True)
     with pytest.raises(ValueError, match="meta"):
         answer_loss(scores, moved(answers, "meta"), True)
+
+
+@either_loss
+def test_consuming_the_scores_gives_the_same_gradient_once(device, softmax):
+    source = torch.randn(3, 2000, device=device, requires_grad=True)
+    answers, scores = moved(random_lists(3, 2000), device), source.clone()
+    (expected,) = torch.autograd.grad(answer_loss(source, answers, softmax).sum(), source)
+    loss = answer_loss(scores, answers, softmax, consume=True).sum()
+    assert torch.equal(torch.autograd.grad(loss, source, retain_graph=True)[0], expected)
+    assert torch.equal(scores, expected)
+    with pytest.raises(RuntimeError, match="modified"):
+        loss.backward()
