@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 1 << 20
 
 
 def triples(size: float, count: int | None = None) -> Tensor:
-    """[count, 3] triples over `size` times DRKG's entities; by default `size` times its triples.
+    """[count, 3] distinct triples, over `size` times DRKG's entities and by default as dense.
 
     Types are equal ranges of entities. A relation joins two types, and the k-th most common entity
     or relation comes up in proportion to about k^(-2/3).
@@ -24,14 +24,22 @@ def triples(size: float, count: int | None = None) -> Tensor:
     random = np.random.default_rng(0)
     entities, count = round(size * ENTITIES), count or round(size * TRIPLES)
     starts = np.linspace(0, entities, TYPES + 1).astype(int)
-    relations = (RELATIONS * random.random(count) ** 3).astype(np.int64)
+    shape = (entities, RELATIONS, entities)
 
-    def ends(types: np.ndarray) -> np.ndarray:
-        within = (np.diff(starts)[types] * random.random(count) ** 3).astype(np.int64)
-        return starts[types] + within
+    def skewed(limits: np.ndarray) -> np.ndarray:
+        return (limits * random.random(len(limits)) ** 3).astype(np.int64)
 
-    heads, tails = ends(relations % TYPES), ends((relations + relations // TYPES) % TYPES)
-    return torch.from_numpy(np.stack([heads, relations, tails], axis=1))
+    keys = np.empty(0, dtype=np.int64)
+    while len(keys) < count:  # some draws repeat
+        relations = skewed(np.full(count // 4 + 1, RELATIONS))
+        sides = relations % TYPES, (relations + relations // TYPES) % TYPES
+        heads, tails = (starts[types] + skewed(np.diff(starts)[types]) for types in sides)
+        keys = np.sort(
+            np.concatenate([keys, np.ravel_multi_index((heads, relations, tails), shape)])
+        )
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+    random.shuffle(keys)
+    return torch.from_numpy(np.stack(np.unravel_index(keys[:count], shape), axis=1))
 
 
 def features(entities: int) -> dict[str, Feature]:

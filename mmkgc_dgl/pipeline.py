@@ -86,6 +86,7 @@ def run_config(
     log.info(f"{kg.source}: {kg}")
     log.info(f"device: {device}; backend: {native.describe_backend(device)}")
     inputs = gather_inputs(kg, config, vectors or config.vectors, device)
+    ranker = Ranker(kg.triples, kg.num_entities, kg.num_relations)
     trainer = build_trainer(kg, inputs, device)
 
     progress, checkpoint = Progress(), None
@@ -96,8 +97,6 @@ def run_config(
             progress = checkpoint.restore(trainer)
             log.info(f"resuming after epoch {progress.epoch}")
     resumed_from_epoch = progress.epoch
-
-    ranker = Ranker(kg.triples, kg.num_entities, kg.num_relations)
 
     def evaluate(part: str = "valid") -> Metrics:
         return summarise(ranker.rank(trainer.model, part), kg.vocabulary.relations)

@@ -16,7 +16,7 @@
 #define MMKGC_KERNELS(X)                                   \
   X(AnswerLossForward, "answer_loss_forward", 10)          \
   X(AnswerLossBackward, "answer_loss_backward", 11)        \
-  X(CountRivals, "count_rivals", 18)                       \
+  X(CountRivals, "count_rivals", 19)                       \
   X(ExchangeForward, "exchange_forward", 7)                \
   X(ExchangeBackward, "exchange_backward", 9)              \
   X(OuterAttentionForward, "outer_attention_forward", 8)   \

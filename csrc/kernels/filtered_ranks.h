@@ -19,6 +19,7 @@ struct CountRivals {
   const Size *owners, *targets;   // [rows]: each target's query, and its entity
   const Size *starts, *counts;    // [query_count]
   const Size* entities;           // [total_answers]
+  float* true_scores;             // [rows]: written with the first block, read with the others
   float* rivals;                  // [rows]: better candidates, and half of the equal ones
 
   // In double and in one fixed order, so that equal vectors get equal scores wherever they stand.
@@ -36,15 +37,14 @@ struct CountRivals {
   }
 
   template <class L>
-  LANE_FN double count(Size query, Size target, const AnswerList& known) const {
+  LANE_FN double count(Size query, Size target, float true_score, const AnswerList& known) const {
     const float *row = products + query * block, *row_bias = bias + first;
-    const float true_score = exact_score(query, target);
     const float high = true_score + tolerances[query], low = true_score - tolerances[query];
 
-    const auto verdict = [&](Size j) {
+    // What candidate j counts for if it is a near-tie, and otherwise nothing. NaN is a near-tie.
+    const auto if_near = [&](Size j) {
       const float rough = row[j] + row_bias[j];
-      if (rough > high) return 1.f;
-      if (rough < low || first + j == target) return 0.f;
+      if ((rough > high) != (rough < low) || first + j == target) return 0.f;
       const float score = exact_score(query, first + j);
       return score > true_score ? 1.f : score < true_score ? 0.f : score == true_score ? .5f : NAN;
     };
@@ -56,21 +56,24 @@ struct CountRivals {
     for (Size start = 0; start < block; start += kStretch) {
       const Size end = lesser(start + kStretch, block);
       auto above = zero, not_below = zero;
-      for (Size j = start; j < end; j += L::width) {
-        const auto rough =
-            L::load(row + j, block - j, -INFINITY) + L::load(row_bias + j, block - j, 0.f);
+      const auto tally = [&](auto rough) {
         above += rough > high ? one : zero;
         not_below += rough < low ? zero : one;
+      };
+      Size j = start;
+      for (; j + L::width <= end; j += L::width) tally(L::load(row + j) + L::load(row_bias + j));
+      if (j < end) tally(L::load(row + j, end - j, -INFINITY) + L::load(row_bias + j, end - j, 0.f));
+
+      total += L::sum(above);
+      if (L::sum(not_below - above) > 0.f) {
+        total += L::sum_each(end - start, [&](Size k) { return if_near(start + k); });
       }
-      total += L::sum(not_below - above) == 0.f
-                   ? L::sum(above)
-                   : L::sum_each(end - start, [&](Size j) { return verdict(start + j); });
     }
 
     const Size skipped = known.count_below(first);
     return total - L::sum_each(known.count_below(first + block) - skipped, [&](Size k) {
              const Size j = known.entities[skipped + k] - first;
-             return is_index(j, block) ? verdict(j) : NAN;
+             return is_index(j, block) ? (row[j] + row_bias[j] > high) + if_near(j) : NAN;
            });
   }
 
@@ -80,7 +83,9 @@ struct CountRivals {
     double total = NAN;
     if (is_index(query, query_count) && is_index(target, entity_count)) {
       const AnswerList known = answer_list(entities, total_answers, starts[query], counts[query]);
-      if (known.is_valid) total = count<L>(query, target, known);
+      const float true_score = first == 0 ? exact_score(query, target) : true_scores[row];
+      if (first == 0) L::store_scalar(true_scores + row, true_score);
+      if (known.is_valid) total = count<L>(query, target, true_score, known);
     }
     L::store_scalar(rivals + row, static_cast<float>(total));
   }

@@ -72,7 +72,7 @@ def attributes_of(table: Table) -> pd.DataFrame:
         raise table.error(table.cells.index[0], "expected a header with a column named id")
     table = table.body(columns)
     table.require_labels("id")
-    rows = table.cells.drop_duplicates()
+    rows = table.cells.drop_duplicates().astype("string")
     if (repeated := rows["id"].duplicated()).any():
         entity = rows["id"][repeated.idxmax()]
         earlier = (rows["id"] == entity).idxmax()

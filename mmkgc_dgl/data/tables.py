@@ -20,7 +20,10 @@ _BLOCK_BYTES = 1 << 24  # also the longest row
 
 @dataclass
 class Table:
-    """Cells without their surrounding spaces, indexed by row number, and where they came from."""
+    """Cells without their surrounding spaces, indexed by row number, and where they came from.
+
+    The columns are categorical, so that a label is stored and checked once however often it occurs.
+    """
 
     source: str
     cells: pd.DataFrame
@@ -39,7 +42,7 @@ class Table:
 
     def find_columns(self, spellings: Mapping[str, tuple[str, ...]]) -> dict[str, int]:
         """The column that the first row gives each name, by the earliest of its spellings."""
-        header = self.cells.iloc[0].str.lower()
+        header = self.cells.iloc[0].astype("string").str.lower()
         found = {}
         for name, options in spellings.items():
             for spelling in options:
@@ -54,7 +57,10 @@ class Table:
     def body(self, columns: dict[str, int]) -> "Table":
         """The named columns, less the header and the copies of it that joined files hold."""
         cells = self.cells[list(columns.values())].set_axis(list(columns), axis=1)
-        return Table(self.source, cells[(cells != cells.iloc[0]).any(axis=1)])
+        return Table(
+            self.source,
+            cells[np.any([cells[name] != cells[name].iloc[0] for name in cells], axis=0)],
+        )
 
     def require_labels(self, *columns: str) -> None:
         """Refuse an empty cell, or one that an unclosed quote has run over several rows."""
@@ -122,7 +128,9 @@ def _read_cells(path: Path) -> pd.DataFrame:
                 ignore_empty_lines=False,
                 invalid_row_handler=note_misfit,
             ),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string()))
+            ),
         )
     except pa.ArrowInvalid as error:
         if not misfits or not misfits[-1].text.strip(_BLANK):
@@ -134,7 +142,7 @@ def _read_cells(path: Path) -> pd.DataFrame:
         ) from error
 
     rows = np.arange(1, len(table) + len(misfits) + 1)
-    cells = table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
+    cells = table.to_pandas()
     cells.index = np.delete(rows, [misfit.number - 1 for misfit in misfits])
     return cells.set_axis(range(width), axis=1)
 
@@ -142,6 +150,8 @@ def _read_cells(path: Path) -> pd.DataFrame:
 def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
     """Trim every cell, and drop the rows and columns that are then empty."""
     for column in cells:
-        cells[column] = cells[column].str.strip()
+        labels = cells[column].astype("category").cat
+        codes, trimmed = pd.factorize(labels.categories.astype("string").str.strip())
+        cells[column] = pd.Categorical.from_codes(codes[labels.codes], trimmed)
     filled = cells != ""
     return cells.loc[filled.any(axis=1), filled.any(axis=0)]

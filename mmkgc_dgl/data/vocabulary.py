@@ -34,11 +34,8 @@ class Vocabulary:
         cls, parts: Sequence[pd.DataFrame], attributes: Table | None
     ) -> tuple["Vocabulary", list[Tensor]]:
         """Number the labels of some triples, and return each part as an [n, 3] tensor."""
-        ends = pd.concat([part[side] for side in ("head", "tail") for part in parts])
-        end_codes, ids = pd.factorize(ends)
-        relation_codes, relations = pd.factorize(
-            pd.concat([part["relation"] for part in parts]), sort=True
-        )
+        end_codes, ids = _number([part[side] for side in ("head", "tail") for part in parts])
+        relation_codes, relations = _number([part["relation"] for part in parts])
         entities = join_attributes(ids, attributes).sort_values(["type", "id"])
         heads, tails = np.argsort(entities.index.to_numpy())[end_codes].reshape(2, -1)
         triples = torch.from_numpy(np.stack([heads, relation_codes, tails], axis=1))
@@ -56,6 +53,13 @@ class Vocabulary:
     @cached_property
     def _entity_lookup(self) -> "_Lookup":
         return _Lookup("entity", self.entities["id"], self.entities["name"])
+
+
+def _number(columns: list[pd.Series]) -> tuple[np.ndarray, pd.Index]:
+    """The joined categorical columns as numbers, and the sorted labels that occur in them."""
+    joined = pd.api.types.union_categoricals(columns, sort_categories=True)
+    occurs = np.bincount(joined.codes, minlength=len(joined.categories)) > 0
+    return (occurs.cumsum() - 1)[joined.codes], joined.categories[occurs]
 
 
 class _Lookup:

@@ -13,7 +13,7 @@ from mmkgc_dgl.ops import filtered_ranks
 
 Side = Literal["both", "head", "tail"]
 _ENCODED_AT_ONCE = 256
-_RANKED_AT_ONCE = 2048
+_RANKED_AT_ONCE = 1024
 
 
 class Ranks(NamedTuple):

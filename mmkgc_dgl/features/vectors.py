@@ -78,7 +78,7 @@ def _read_text(path: Path) -> tuple[pd.Series, pd.DataFrame]:
     dimensions = {str(column): column for column in header.index[header != ""].drop(found["id"])}
     table = table.body({**found, **dimensions})
     table.require_labels("id")
-    text = table.cells[list(dimensions)]
+    text = table.cells[list(dimensions)].astype("string")
     numbers = text.apply(pd.to_numeric, errors="coerce")
     if (wrong := numbers.isna()).any(axis=None):
         row = wrong.any(axis=1).idxmax()

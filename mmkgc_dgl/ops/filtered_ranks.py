@@ -12,7 +12,7 @@ from mmkgc_dgl.ops.fused import register
 from mmkgc_dgl.ops.linear import linear
 
 # Scores held at once: on a CPU they should stay in the last cache, on a GPU fill the device.
-_BLOCK_SCORES = {"cpu": 1 << 21, "cuda": 1 << 27}
+_BLOCK_SCORES = {"cpu": 1 << 22, "cuda": 1 << 27}
 _FEWEST_CANDIDATES = 1024
 
 
@@ -116,7 +116,8 @@ def _count_in_blocks(
     ranks = queries.new_ones(targets.shape, dtype=torch.float64)
     if launch is not native.launch:
         return ranks
-    candidates, rivals = candidates.contiguous(), queries.new_empty(targets.shape)
+    candidates = candidates.contiguous()
+    outputs = queries.new_empty(2, len(targets)).unbind()  # true scores, and counts
     sizes = (len(targets), *queries.shape, len(candidates), len(known[2]))
     shared = (queries, candidates, bias, rounding_bound(queries, candidates, bias), owners, targets)
     size = block_size(queries)
@@ -124,8 +125,8 @@ def _count_in_blocks(
         for first in range(0, len(candidates), size):
             products = linear(queries, candidates[first : first + size])
             block = (first, products.shape[1], products)
-            launch("count_rivals", queries.device, *sizes, *block, *shared, *known, rivals)
-            ranks += rivals
+            launch("count_rivals", queries.device, *sizes, *block, *shared, *known, *outputs)
+            ranks += outputs[1]
     return ranks
 
 

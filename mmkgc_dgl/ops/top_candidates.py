@@ -8,7 +8,9 @@ from mmkgc_dgl.ops.filtered_ranks import block_size, exact_scores
 from mmkgc_dgl.ops.linear import linear
 
 # Rough scores pick this many more than asked for, so that rounding does not decide the last places.
-_SPARE = 16
+_SPARE = 6
+_QUERIES_AT_ONCE = 256
+_GROUP = 32
 
 
 @torch.no_grad()
@@ -28,23 +30,56 @@ def top_candidates(
         Scores and candidates, both [q, min(count, n)]. A place that no candidate may fill has the
         score minus infinity.
     """
+    found = []
+    for start in range(0, max(len(queries), 1), _QUERIES_AT_ONCE):
+        rows = slice(start, start + _QUERIES_AT_ONCE)
+        rough = _shortlist(queries[rows], candidates, bias, count + _SPARE, excluded.select(rows))
+        found.append(_rescore(queries[rows], candidates, bias, *rough))
+    scores, chosen = (torch.cat(parts)[:, :count] for parts in zip(*found, strict=True))
+    return scores, chosen
+
+
+def _shortlist(
+    queries: Tensor, candidates: Tensor, bias: Tensor, count: int, excluded: AnswerLists
+) -> tuple[Tensor, Tensor]:
     owners, entities = excluded.pairs()
     best = queries.new_empty(len(queries), 0)
     chosen = torch.empty_like(best, dtype=torch.long)
     size = block_size(queries)
     for first in range(0, len(candidates), size):
         block = slice(first, first + size)
-        scores = linear(queries, candidates[block]).add_(bias[block])
+        scores = linear(queries, candidates[block], bias[block])
         inside = (entities >= first) & (entities < first + size)
         scores[owners[inside], entities[inside] - first] = -torch.inf
-        scores, places = scores.topk(min(count + _SPARE, scores.shape[1]), sorted=False)
-        best, chosen = torch.cat([best, scores], dim=1), torch.cat([chosen, places + first], dim=1)
-        best, kept = best.topk(min(count + _SPARE, best.shape[1]), sorted=False)
-        chosen = chosen.gather(1, kept)
+        places = _promising_places(scores, count)
+        best = torch.cat([best, scores.gather(1, places)], dim=1)
+        best, kept = best.topk(min(count, best.shape[1]), sorted=False)
+        chosen = torch.cat([chosen, places + first], dim=1).gather(1, kept)
+    return best, chosen
 
+
+def _promising_places(scores: Tensor, count: int) -> Tensor:
+    """Columns among which each row's `count` highest lie: those of its `count` best groups.
+
+    Taking the maximum of a group is vectorised, and many times faster than `topk` over it.
+    """
+    groups = scores.shape[1] // _GROUP
+    columns = torch.arange(scores.shape[1], device=scores.device).expand(len(scores), -1)
+    if groups <= count:
+        return columns
+    grouped = groups * _GROUP
+    peaks = scores[:, :grouped].unflatten(1, (_GROUP, groups)).amax(dim=1)
+    winners = peaks.topk(count, sorted=False).indices
+    members = winners.unsqueeze(1) + columns[:, :grouped:groups].unsqueeze(2)
+    return torch.cat([members.flatten(1), columns[:, grouped:]], dim=1)
+
+
+def _rescore(
+    queries: Tensor, candidates: Tensor, bias: Tensor, best: Tensor, chosen: Tensor
+) -> tuple[Tensor, Tensor]:
     chosen, order = chosen.sort(dim=1)  # so that the stable sort below lists ties by number
     ruled_out = best.gather(1, order) == -torch.inf
     rescore = torch.vmap(exact_scores)
     scores = rescore(queries.unsqueeze(1), candidates[chosen], bias[chosen]).squeeze(1)
     scores, order = scores.masked_fill(ruled_out, -torch.inf).sort(descending=True, stable=True)
-    return scores[:, :count], chosen.gather(1, order[:, :count])
+    return scores, chosen.gather(1, order)

@@ -110,10 +110,10 @@ def test_wrong_arguments_raise(index, spoil, error):
 
 
 @pytest.mark.usefixtures("_any_block_size")
-@pytest.mark.parametrize("count", [1, 10, 500])
+@pytest.mark.parametrize("count", [1, 10, 5000])
 def test_top_candidates_match_a_full_sort(count):
-    *vectors, _, _, excluded = example()
-    scores = exact_scores(*vectors).masked_fill(excluded.mask(200), -torch.inf)
+    *vectors, _, _, excluded = example(queries=300 if count == 10 else 3, n=1013)
+    scores = exact_scores(*vectors).masked_fill(excluded.mask(1013), -torch.inf)
     expected = scores.sort(descending=True, stable=True)
     best, chosen = top_candidates(*vectors, count, excluded)
     assert torch.equal(best, expected.values[:, :count])
