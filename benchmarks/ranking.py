@@ -71,7 +71,7 @@ def measure(size: float, width: int, options: argparse.Namespace) -> harness.Row
     # The floor is the best of these tilings, from one that stays in a CPU's cache to a GPU's.
     tilings = [(2048, 1024), (512, 4096), (2048, entities)]
     floors = {str(tile): partial(_bare_product, vectors, model.entities, *tile) for tile in tilings}
-    contenders = {
+    contenders: dict[str, harness.Work] = {
         "ours": partial(ranker.rank, model, "test", "tail"),
         "top10": partial(ops.top_candidates, vectors, model.entities, model.bias, 10, known),
         "stock": partial(_stock_ranks, scorer, queries, known),

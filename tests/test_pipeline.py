@@ -88,7 +88,7 @@ def test_labels_that_look_like_numbers_survive_saving(small, tmp_path):
 
 
 def test_a_diverging_run_says_so(kg, small):
-    with pytest.raises(InputError, match="lower the learning rate|lower learning rate"):
+    with pytest.raises(InputError, match=r"lower (the )?learning rate"):
         fit(kg, **{**small, "training": {"learning_rate": 1e30}, "modalities": "structure"})
 
 

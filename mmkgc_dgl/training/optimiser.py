@@ -18,7 +18,9 @@ class Adam:
     """
 
     def __init__(self, model: nn.Module) -> None:
-        self._names = {parameter: name for name, parameter in model.named_parameters()}
+        self._names: dict[Tensor, str] = {
+            parameter: name for name, parameter in model.named_parameters()
+        }
         device = next(iter(self._names)).device
         self.learning_rate = torch.zeros((), device=device)
         self._means = {parameter: torch.zeros_like(parameter) for parameter in self._names}

@@ -61,7 +61,7 @@ def test_reversed_edges_share_a_part_unless_split_by_rows(by, leaks):
 
 def test_disjoint_edges_cannot_be_split():
     frame = pd.DataFrame({"head": range(10), "relation": "r", "tail": range(10, 20)})
-    with pytest.raises(InputError, match="cannot be split.*Add triples"):
+    with pytest.raises(InputError, match=r"cannot be split.*Add triples"):
         KnowledgeGraph.from_frame(frame)
 
 
