@@ -62,7 +62,9 @@ def _random_features(
 def _start_training(folder: Path, entities: int, preset: str) -> tuple[float, float]:
     """The clock and the peak gigabytes as `fit` reaches its first step."""
     os.environ["MMKGC_CACHE"] = str(folder / "cache")
-    fill = partial(_random_features, entities, settings.resolve({}, preset).came.width)
+    fill = partial(
+        _random_features, entities, settings.resolve(settings.read_preset(preset)).came.width
+    )
     with contextlib.ExitStack() as stack:
         for module in ("features.text", "features.molecules", "training.structure"):
             stack.enter_context(mock.patch(f"mmkgc_dgl.{module}.cached", fill))

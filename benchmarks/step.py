@@ -149,7 +149,7 @@ CONTENDERS: dict[str, Callable[..., Any]] = {
 def measure(name: str, options: argparse.Namespace) -> tuple[float, float]:
     """One contender's median seconds a step, and the peak gigabytes of its process or GPU."""
     torch.manual_seed(0)
-    config = settings.resolve({}, options.preset)
+    config = settings.resolve(settings.read_preset(options.preset))
     entities = round(options.size * synthetic.ENTITIES)
     count = round(TRAIN_SHARE * options.size * synthetic.TRIPLES)
     queries = Queries.of(synthetic.triples(options.size, count), entities, synthetic.RELATIONS)

@@ -36,6 +36,8 @@ class SplitConfig:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        if self.by not in ("pairs", "rows"):
+            raise InputError(f"split.by must be pairs or rows, not {self.by!r}")
         _require(self, 1e-6, 0.5, "held_out")
         _require(self, 0, 2**32, "seed")
 
@@ -195,7 +197,7 @@ class Config:
         model: The model's name.
         modalities: Comma-separated: structure, text, molecule, or a name in `vectors`. By default,
             all that the data has.
-        vectors: Your own vectors as modalities, {name: file}, keyed by entity id.
+        vectors: Your own vectors as modalities, keyed by entity id: --vectors.NAME FILE.
         epochs: The most passes over the training queries.
         seed: On the CPU, the same seed gives the same weights.
         device: `cpu`, `cuda`, `cuda:N`, or `auto` for a GPU if there is one.

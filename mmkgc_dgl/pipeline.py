@@ -24,7 +24,7 @@ from mmkgc_dgl.notices import log
 from mmkgc_dgl.ops import native
 from mmkgc_dgl.runs.folder import RunInputs, RunResults, check_destination, write_run
 from mmkgc_dgl.seeding import seeded
-from mmkgc_dgl.training.checkpoint import Checkpoint
+from mmkgc_dgl.training.checkpoint import Checkpoint, saved_settings
 from mmkgc_dgl.training.loop import Progress, train
 from mmkgc_dgl.training.objectives import starting_bias
 from mmkgc_dgl.training.structure import pretrained_structure
@@ -32,7 +32,7 @@ from mmkgc_dgl.training.trainer import Trainer
 
 
 def fit(
-    kg: KnowledgeGraph | str | Path = "demo",
+    kg: KnowledgeGraph | str | Path | None = None,
     *,
     out: str | Path | None = None,
     preset: str | None = None,
@@ -44,25 +44,31 @@ def fit(
     """Train a model, and evaluate its best weights on valid and test.
 
     Args:
-        kg: A graph, or the name, folder or file to read one from.
+        kg: A graph, or the name, folder or file to read one from; by default `demo`.
         out: The run folder. Without one, nothing is saved.
         preset: Settings to start from.
         vectors: Your own modalities by name: each a file, a frame indexed by id, or a mapping.
-        resume: Continue from the checkpoint in `out`, if it has one.
+        resume: Continue from the checkpoint in `out`, if it has one, with its settings.
         overwrite: Replace the run in `out`.
         **options: Fields of `Config`, with a dict for a section: `epochs=20, came={"heads": 3}`.
     """
+    if "data" in options or not isinstance(kg, KnowledgeGraph | str | os.PathLike | None):
+        raise InputError("give a KnowledgeGraph or a path first; for a frame, see its from_frame")
+    if not isinstance(vectors, Mapping | None):
+        raise InputError("vectors maps the name of each modality to its file, frame or mapping")
     graph = kg if isinstance(kg, KnowledgeGraph) else None
     if graph is not None and (reading := {"entities", "split"} & set(options)):
-        raise InputError(
-            f"give {reading.pop()} to KnowledgeGraph.read: this graph is already built"
-        )
-    if "data" in options:
-        raise InputError("give the data as the first argument")
+        raise InputError(f"give {reading.pop()} to KnowledgeGraph: this graph is already built")
+    if "device" in options:
+        options["device"] = str(options["device"])
     supplied = {name.lower(): source for name, source in (vectors or {}).items()}
     files = {name: path for name, path in supplied.items() if isinstance(path, str | os.PathLike)}
-    data = kg.source if isinstance(kg, KnowledgeGraph) else kg
-    config = settings.resolve({**options, "data": data, "vectors": files}, preset)
+    config = settings.resolve(
+        saved_settings(out) if resume and out else {},
+        settings.read_preset(preset),
+        {**options, "vectors": files or None},
+        {"data": kg} if graph is None else graph.origin,
+    )
     return run_config(config, out, resume, overwrite, graph, supplied)
 
 
@@ -83,9 +89,9 @@ def run_config(
     model_class(config.model)
     device = choose_device(config.device)
     kg = kg or KnowledgeGraph.read(config.data, config.entities, config.split)
-    log.info(f"{kg.source}: {kg}")
+    log.info(f"{config.data}: {kg}")
     log.info(f"device: {device}; backend: {native.describe_backend(device)}")
-    inputs = gather_inputs(kg, config, vectors or config.vectors, device)
+    inputs = gather_inputs(kg, config, {**config.vectors, **(vectors or {})}, device)
     ranker = Ranker(kg.triples, kg.num_entities, kg.num_relations)
     trainer = build_trainer(kg, inputs, device)
 

@@ -8,9 +8,12 @@ import torch
 
 
 @contextlib.contextmanager
-def seeded(*seed: int) -> Iterator[None]:
+def seeded(*numbers: int) -> Iterator[None]:
     """Seed torch from these numbers inside the block, and then restore the caller's streams."""
-    gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-    with torch.random.fork_rng(gpus):
-        torch.manual_seed(int(np.random.SeedSequence([len(seed), *seed]).generate_state(1)[0]))
+    seed = int(np.random.SeedSequence([len(numbers), *numbers]).generate_state(1)[0])
+    # torch.manual_seed would also queue the seed for GPUs not yet in use, beyond restoring.
+    gpus = torch.cuda.default_generators if torch.cuda.is_initialized() else ()
+    with torch.random.fork_rng(range(len(gpus))):
+        for generator in (torch.default_generator, *gpus):
+            generator.manual_seed(seed)
         yield

@@ -1,8 +1,10 @@
 """Turns presets, YAML, keywords and command-line options into a checked `Config`."""
 
+import contextlib
 import os
-from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, fields, is_dataclass
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,11 @@ from jsonargparse import ArgumentError, ArgumentParser, Namespace
 from mmkgc_dgl.config import Config
 from mmkgc_dgl.errors import InputError
 
+Settings = Mapping[str, Any]
 _PRESETS = Path(__file__).parent / "presets"
+_SECTIONS: dict[str, Any] = {
+    setting.name: setting.type for setting in fields(Config) if is_dataclass(setting.type)
+}
 
 
 def preset_names() -> list[str]:
@@ -20,49 +26,71 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in _PRESETS.glob("*.yaml"))
 
 
-def config_parser(preset: str | None = None, **options: Any) -> ArgumentParser:
-    """A parser with an option per setting, whose defaults are the preset's."""
+def read_preset(name: str | None) -> Settings:
+    """A preset's settings, or none."""
+    if name is None:
+        return {}
+    if name.lower() not in preset_names():
+        raise InputError(f"unknown preset {name!r}; choose from {', '.join(preset_names())}")
+    return read_yaml(_PRESETS / f"{name.lower()}.yaml")
+
+
+def read_yaml(path: Path) -> Settings:
+    """The settings in a file."""
+    try:
+        settings = yaml.safe_load(path.read_bytes()) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{path}: {' '.join(str(error).split())}") from error
+    if not isinstance(settings, Mapping):
+        raise InputError(f"{path}: expected settings, such as `epochs: 20`")
+    return settings
+
+
+def config_parser(**options: Any) -> ArgumentParser:
+    """A parser with an option per setting."""
     parser = ArgumentParser(exit_on_error=False, **options)
     parser.add_class_arguments(Config)
-    if preset is not None:
-        if preset.lower() not in preset_names():
-            raise InputError(f"unknown preset {preset!r}; choose from {', '.join(preset_names())}")
-        settings = yaml.safe_load((_PRESETS / f"{preset.lower()}.yaml").read_bytes())
-        parser.set_defaults(_dotted(settings or {}))
     return parser
+
+
+def resolve(*layers: Settings) -> Config:
+    """Lay nested settings over the defaults, and each layer over the one before."""
+    parser = config_parser()
+    parsed = parser.get_defaults()
+    for layer in layers:
+        given = {name: _plain(value) for name, value in layer.items() if value is not None}
+        for name in _SECTIONS.keys() & given.keys():
+            if not isinstance(given[name], dict):
+                raise InputError(f"{name} is a section of settings, not {given[name]!r}")
+        with parser_errors():
+            parsed = parser.parse_object(given, parsed)
+    return to_config(parsed)
 
 
 def to_config(parsed: Namespace) -> Config:
     """The `Config` in what `config_parser` parsed."""
     values = parsed.as_dict()
-    kinds = {setting.name: setting.type for setting in fields(Config)}
-    for name, kind in kinds.items():
-        if isinstance(kind, type) and is_dataclass(kind):
-            values[name] = kind(**values[name])
-    return Config(**{name: values[name] for name in kinds})
+    values |= {name: section(**values[name]) for name, section in _SECTIONS.items()}
+    return Config(**{setting.name: values[setting.name] for setting in fields(Config)})
 
 
-def resolve(settings: Mapping[str, Any], preset: str | None = None) -> Config:
-    """Lay nested `settings` over a preset."""
+@contextlib.contextmanager
+def parser_errors() -> Iterator[None]:
+    """Turn the parser's message, which it spreads over several lines, into an `InputError`."""
     try:
-        return to_config(config_parser(preset).parse_object(_plain(settings)))
+        yield
     except ArgumentError as error:
-        raise InputError(one_line(error)) from error
+        raise InputError(" ".join(str(error).split())) from error
 
 
-def one_line(error: ArgumentError) -> str:
-    """The parser's message, which it spreads over several lines."""
-    return " ".join(str(error).split())
-
-
-def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+def differences(old: Settings, new: Settings) -> dict[str, tuple[Any, Any]]:
     """The old and new value of each setting that differs, by its dotted name."""
     old, new = _dotted(old), _dotted(new)
     names = [name for name in {**old, **new} if old.get(name) != new.get(name)]
     return {name: (old.get(name), new.get(name)) for name in names}
 
 
-def _dotted(settings: Mapping[str, Any]) -> dict[str, Any]:
+def _dotted(settings: Settings) -> dict[str, Any]:
     flat = {}
     for name, value in settings.items():
         if isinstance(value, Mapping):
@@ -73,8 +101,13 @@ def _dotted(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
+    """A value in YAML's types, from a dataclass, a path or one of NumPy's numbers."""
+    if is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
     if isinstance(value, Mapping):
-        return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, tuple):
-        return list(value)
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+        return {str(name): _plain(item) for name, item in value.items()}
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return int(value) if isinstance(value, Integral) else float(value)
+    if isinstance(value, str | os.PathLike):
+        return str(os.fspath(value))
+    return list(map(_plain, value)) if isinstance(value, tuple | list) else value

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -45,7 +46,7 @@ def test_held_out_triples_do_not_reach_the_weights(kg, small, tmp_path, monkeypa
     monkeypatch.setenv("MMKGC_CACHE", str(tmp_path / "other"))
     fewer = {**kg.triples, "valid": kg.triples["valid"][:3], "test": kg.triples["test"][:3]}
     assert same_weights(
-        first, fit(KnowledgeGraph(kg.vocabulary, fewer, ""), **{**small, "epochs": 1})
+        first, fit(KnowledgeGraph(kg.vocabulary, fewer, {}), **{**small, "epochs": 1})
     )
 
 
@@ -77,6 +78,22 @@ def test_own_vectors_are_a_modality(kg, small, tmp_path):
     assert load(tmp_path / "run").evaluate()["mrr"] > 0.8
 
 
+def test_resuming_with_other_vectors_is_refused(kg, small, tmp_path):
+    vectors = dict(zip(kg.vocabulary.entities["id"], torch.randn(85, 6), strict=True))
+    fit(kg, out=tmp_path / "run", vectors={"own": vectors}, modalities="own", **small)
+    vectors["amine"], vectors["thiol"] = vectors["thiol"], vectors["amine"]
+    with pytest.raises(InputError, match="own vectors have changed"):
+        fit(kg, out=tmp_path / "run", vectors={"own": vectors}, resume=True)
+
+
+def test_config_records_the_graphs_split_and_numpy_settings(tmp_path):
+    kg = KnowledgeGraph.from_frame(toy.triples(), split={"by": "rows", "seed": 3})
+    options = {"training": {"learning_rate": np.float64(0.5)}, "device": torch.device("cpu")}
+    fit(kg, out=tmp_path / "run", epochs=np.int64(1), structure={"steps": 0}, **options)
+    config = load(tmp_path / "run").config
+    assert (config.split.by, config.split.seed, config.training.learning_rate) == ("rows", 3, 0.5)
+
+
 def test_labels_that_look_like_numbers_survive_saving(small, tmp_path):
     labels = ["NA", "nan", "null", "007", "7", "1e3"]
     rows = [f"{head}\tnull\t{tail}\n" for head in labels for tail in labels]
@@ -98,6 +115,8 @@ def test_a_diverging_run_says_so(kg, small):
         ({"model": "cam"}, "unknown model 'cam'"),
         ({"preset": "came"}, "came-drkg"),
         ({"epoch": 3}, "epoch"),
+        ({"came": 3}, "came is a section"),
+        ({"vectors": "own.csv"}, "vectors maps"),
         ({"epochs": 0}, "epochs must be at least 1"),
         ({"came": {"heads": "many"}}, "came.heads"),
         ({"came": {"output_dropout": 1}}, "came.output_dropout must be at least 0 and below 1"),

@@ -145,6 +145,8 @@ class Attention {
     append_derivatives(series_, with_slopes);
     const float query_size = lesser(greater(greater(-piece.low, piece.high), 1e-37f), 1e37f);
     const float query_unit = 1.f / query_size;
+    // z_unit in two factors, because it can overflow where the gradient does not.
+    const float per_reach = 1.f / frame.reach, sharpness = saturate(row_.scale * frame.key_span);
 
     const Float zero = L::splat(0.f);
     Float totals[3] = {}, scale_sum = zero;
@@ -157,7 +159,7 @@ class Attention {
       const Float out = sums.of[1] * inverse;
       const Float weight = within(piece, query, L::load(grad_out + j) * inverse, zero);
       const Float grad_z = weight * (sums.of[3] - out * sums.of[2]);
-      L::store(grads.queries + j, L::load(grads.queries + j) + grad_z * frame.z_unit);
+      L::store(grads.queries + j, L::load(grads.queries + j) + grad_z * per_reach * sharpness);
       scale_sum += grad_z * relative;
 
       L::store(z + j, offset * kBalance);
@@ -183,7 +185,7 @@ class Attention {
       L::store(grads.values + i, L::load(grads.values + i) + weight * sums.of[0]);
       L::store(grads.keys + i, L::load(grads.keys + i) + grad_key * key_unit);
     }
-    return L::sum(scale_sum) * frame.z_per_logit_slope * query_size;
+    return L::sum(scale_sum) * frame.key_span / frame.reach * query_size;
   }
 
   LANE_FN void propagate_nan(const AttentionGradients& grads) const {

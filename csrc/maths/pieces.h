@@ -73,7 +73,7 @@ LANE_FN void for_each_piece(const float* queries, Size size, Interval range, dou
 struct Frame {
   float centre, z_unit;
   float best_key, gap_unit, slope, reach;
-  double z_per_logit_slope;  // dz / d(scale * query)
+  double key_span;           // 1 / gap_unit
   float min_degree;          // below this the terms of a far key may still be growing
 
   LANE_FN Frame(Interval piece, Interval keys, double scale) {
@@ -81,7 +81,7 @@ struct Frame {
     const double half_width =
         magnitude(scale) * greater(double{piece.high} - centre, double{centre} - piece.low);
     const double gentlest = magnitude(scale) * greater(greater(piece.low, -piece.high), 0.f);
-    double key_span = double{keys.high} - keys.low;
+    key_span = double{keys.high} - keys.low;
     if (gentlest * key_span > kLogitHorizon) key_span = kLogitHorizon / gentlest;
     min_degree = static_cast<float>(half_width * key_span);
 
@@ -91,8 +91,7 @@ struct Frame {
     slope = saturate(scale * centre * key_span);
     // The floor keeps the first-order term, which the gradient needs even at zero width.
     reach = saturate(greater(half_width * key_span, 1e-3));
-    z_per_logit_slope = key_span / reach;
-    z_unit = saturate(scale * z_per_logit_slope);
+    z_unit = saturate(scale * key_span / reach);
   }
 };
 

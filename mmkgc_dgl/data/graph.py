@@ -1,13 +1,16 @@
 """The knowledge graph: a DGL heterograph, and the labels of its nodes and edges."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
+from mmkgc_dgl import settings
 from mmkgc_dgl.config import SplitConfig
 from mmkgc_dgl.data import splits
 from mmkgc_dgl.data.datasets import locate
@@ -15,7 +18,17 @@ from mmkgc_dgl.data.schema import triples_of
 from mmkgc_dgl.data.tables import Table, read_table
 from mmkgc_dgl.data.vocabulary import Vocabulary
 from mmkgc_dgl.dgl_import import dgl
+from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.notices import log
+
+Entities: TypeAlias = str | Path | pd.DataFrame | None
+Split: TypeAlias = SplitConfig | Mapping[str, Any] | None
+
+
+def _as_table(entities: Entities) -> Table | None:
+    if isinstance(entities, pd.DataFrame):
+        return Table.from_frame(entities, "the entities frame")
+    return None if entities is None else read_table(Path(entities).expanduser())
 
 
 class KnowledgeGraph:
@@ -23,11 +36,13 @@ class KnowledgeGraph:
 
     Attributes:
         vocabulary: The labels. Entities are numbered type by type, in the order of `ntypes`.
-        source: Where the graph was read from.
+        origin: The settings `data`, `entities` and `split` that it was read with.
     """
 
-    def __init__(self, vocabulary: Vocabulary, triples: dict[str, Tensor], source: str) -> None:
-        self.vocabulary, self.source = vocabulary, source
+    def __init__(
+        self, vocabulary: Vocabulary, triples: dict[str, Tensor], origin: Mapping[str, Any]
+    ) -> None:
+        self.vocabulary, self.origin = vocabulary, origin
         self._type_sizes: dict[str, int] = dict(
             vocabulary.entities.groupby("type", sort=False).size().items()
         )
@@ -37,47 +52,48 @@ class KnowledgeGraph:
 
     @classmethod
     def read(
-        cls, path: str | Path, entities: str | Path | None = None, split: SplitConfig | None = None
+        cls, path: str | Path, entities: Entities = None, split: Split = None
     ) -> "KnowledgeGraph":
         """Read `demo`, a dataset folder, or one table of triples, which is split.
 
         Args:
             path: The dataset's name, folder or file.
-            entities: A table of attributes by id. It replaces a folder's own.
+            entities: Attributes by id, as a file or a frame. They replace a folder's own.
             split: How to split one table.
         """
         files = locate(path)
-        entities_file = Path(entities).expanduser() if entities else files.entities
-        attributes = read_table(entities_file) if entities_file else None
         parts = [triples_of(read_table(file)) for file in files.triples]
-        return cls._from_labels(parts, attributes, split, str(path))
+        attributes = _as_table(files.entities if entities is None else entities)
+        return cls._from_labels(parts, attributes, str(path), entities, split)
 
     @classmethod
     def from_frame(
-        cls,
-        frame: pd.DataFrame,
-        entities: pd.DataFrame | None = None,
-        split: SplitConfig | None = None,
+        cls, frame: pd.DataFrame, entities: Entities = None, split: Split = None
     ) -> "KnowledgeGraph":
-        """Split a frame with columns head, relation and tail. `entities` has a column id."""
-        attributes = None if entities is None else Table.from_frame(entities, "the entities frame")
+        """Split a frame with columns head, relation and tail. The rest is as for `read`."""
         triples = triples_of(Table.from_frame(frame, "the triples frame"), has_header=True)
-        return cls._from_labels([triples], attributes, split, "frame")
+        return cls._from_labels([triples], _as_table(entities), "frame", entities, split)
 
     @classmethod
     def _from_labels(
         cls,
         parts: list[pd.DataFrame],
         attributes: Table | None,
-        split: SplitConfig | None,
         source: str,
+        entities: Entities,
+        split: Split,
     ) -> "KnowledgeGraph":
+        split = settings.resolve({"split": split}).split
+        if len(parts) > 1 and split != SplitConfig():
+            raise InputError(f"{source}: is already split; the split settings are for one table")
         vocabulary, rows = Vocabulary.build(parts, attributes)
+        if len(vocabulary.entities) < 2:
+            raise InputError(f"{source}: has only one entity, so there is nothing to rank")
         numbered = [splits.distinct(part) for part in rows]
         if repeats := sum(map(len, rows)) - sum(map(len, numbered)):
             log.warning(f"{source}: dropped {repeats:,} repeated triples")
         if len(numbered) == 1:
-            triples = splits.split(numbered[0], split or SplitConfig())
+            triples = splits.split(numbered[0], split)
         else:
             triples = dict(zip(splits.PARTS, numbered, strict=True))
         for part in splits.PARTS[1:]:
@@ -86,7 +102,8 @@ class KnowledgeGraph:
                     f"{source}: {linked:,} of {len(triples[part]):,} {part} triples join two "
                     "entities that train also joins, which can flatter the metrics"
                 )
-        return cls(vocabulary, triples, source)
+        file = None if isinstance(entities, pd.DataFrame) else entities
+        return cls(vocabulary, triples, {"data": source, "entities": file, "split": split})
 
     @property
     def num_entities(self) -> int:
@@ -123,6 +140,8 @@ class KnowledgeGraph:
         """
         if part is None:
             return self._graph.clone()
+        if part not in splits.PARTS:
+            raise InputError(f"{part!r} is not one of {', '.join(splits.PARTS)}")
         etypes = self._graph.canonical_etypes
         masks = {etype: self._graph.edges[etype].data[f"{part}_mask"] for etype in etypes}
         return dgl.edge_subgraph(self._graph, masks, relabel_nodes=False, store_ids=False)

@@ -26,18 +26,23 @@ def triples_of(table: Table, has_header: bool = False) -> pd.DataFrame:
     """The head, relation and tail columns, by their names or, with no header, by position."""
     columns = table.find_columns(TRIPLE_COLUMNS)
     first_row = table.cells.index[0]
-    if len(columns) == 3:
-        table = table.body(columns)
-    elif (
-        has_header or table.cells.shape[1] != 3 or len(columns) == 2 or _starts_with_a_header(table)
-    ):
-        found = ", ".join(map(repr, table.cells.iloc[0][:6]))
-        is_title = (table.cells.iloc[0] != "").sum() == 1
-        hint = "; if that is a title, remove it" if is_title else ""
-        raise table.error(
-            first_row, f"expected a header that names head, relation and tail, found {found}{hint}"
+    header = table.cells.iloc[0]
+    found = ", ".join(map(repr, header[:6]))
+    if len(header) == 1 and not has_header:
+        problem = (
+            "is one cell; remove it if it is a title, or else separate cells by tabs or commas"
         )
+        raise table.error(first_row, f"{found} {problem}")
+    if len(columns) == 3:
+        # After the tail, a column named source more likely says where the triple came from.
+        if header[columns["head"]].lower() == "source" and columns["head"] > columns["tail"]:
+            raise table.error(first_row, f"found {found}; name the head's column head")
+        table = _keep_columns(table, columns)
+    elif has_header or len(header) != 3 or len(columns) == 2 or _needs_a_header(table):
+        problem = f"expected a header that names head, relation and tail, found {found}"
+        raise table.error(first_row, f"{problem}; rename those columns, or add that header")
     else:
+        log.info(f"{table.source}: no header, so the first head, relation and tail are {found}")
         table = Table(table.source, table.cells.set_axis(list(TRIPLE_COLUMNS), axis=1))
     if table.cells.empty:
         raise table.error(first_row, "no triples follow the header")
@@ -57,12 +62,20 @@ def triples_of(table: Table, has_header: bool = False) -> pd.DataFrame:
     return triples
 
 
-def _starts_with_a_header(table: Table) -> bool:
-    """Whether the first row's labels occur nowhere else, as those of an unknown header would."""
+def _keep_columns(table: Table, columns: dict[str, int]) -> Table:
+    if unused := [name for name in table.cells.iloc[0].drop(list(columns.values())) if name]:
+        log.info(f"{table.source}: ignoring the columns {', '.join(map(repr, unused))}")
+    return table.body(columns)
+
+
+def _needs_a_header(table: Table) -> bool:
+    """Whether the first row looks like an unknown header, or the middle column like entities."""
     first, rest = table.cells.iloc[0], table.cells.iloc[1:]
-    return len(rest) >= _ROWS_TO_SUSPECT_A_HEADER and not any(
-        rest[column].isin(list(first)).any() for column in rest
-    )
+    if len(rest) < _ROWS_TO_SUSPECT_A_HEADER:
+        return False
+    heads, middle, last = rest.nunique()
+    is_new = [not (rest[column] == first[column]).any() for column in rest]
+    return all(is_new) or min(heads, middle) > 2 * last
 
 
 def attributes_of(table: Table) -> pd.DataFrame:
@@ -70,7 +83,7 @@ def attributes_of(table: Table) -> pd.DataFrame:
     columns = table.find_columns(ENTITY_COLUMNS)
     if "id" not in columns:
         raise table.error(table.cells.index[0], "expected a header with a column named id")
-    table = table.body(columns)
+    table = _keep_columns(table, columns)
     table.require_labels("id")
     rows = table.cells.drop_duplicates().astype("string")
     if (repeated := rows["id"].duplicated()).any():

@@ -31,6 +31,10 @@ class Table:
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, source: str) -> "Table":
         """A frame's cells as text, with its column names as row 0. Missing values become empty."""
+        if frame.empty:
+            raise InputError(f"{source} is empty")
+        if any(name is not None and name not in frame for name in frame.index.names):
+            frame = frame.reset_index()
         text = frame.convert_dtypes().astype("string").fillna("")
         header = pd.DataFrame([[str(name) for name in frame.columns]], dtype="string")
         cells = pd.concat([header, text.set_axis(header.columns, axis=1)], ignore_index=True)
@@ -91,7 +95,10 @@ def read_table(path: Path) -> Table:
         raise InputError(f"{path}: {problem}") from error
     if cells.empty:
         raise InputError(f"{path}: the file is empty")
-    return Table(str(path), cells)
+    table = Table(str(path), cells)
+    if cells.shape[1] > 2 and (cells.iloc[0] != "").sum() == 1:
+        raise table.error(cells.index[0], "only one cell is filled; if that is a title, remove it")
+    return table
 
 
 def _read_cells(path: Path) -> pd.DataFrame:
@@ -135,7 +142,7 @@ def _read_cells(path: Path) -> pd.DataFrame:
     except pa.ArrowInvalid as error:
         if not misfits or not misfits[-1].text.strip(_BLANK):
             raise
-        hint = "; if that is a title or a comment, remove it" if width == 1 else ""
+        hint = "; if that is a title or a comment, remove it" if width <= 2 else ""
         raise InputError(
             f"{path}, row {misfits[-1].number}: {misfits[-1].actual_columns} fields, "
             f"but row {first_row} has {width}{hint}"
@@ -144,6 +151,8 @@ def _read_cells(path: Path) -> pd.DataFrame:
     rows = np.arange(1, len(table) + len(misfits) + 1)
     cells = table.to_pandas()
     cells.index = np.delete(rows, [misfit.number - 1 for misfit in misfits])
+    if quoted and cells.iloc[-1, -1].endswith(("\n", "\r")):
+        raise InputError(f"{path}, row {cells.index[-1]}: a quote is left open to the file's end")
     return cells.set_axis(range(width), axis=1)
 
 

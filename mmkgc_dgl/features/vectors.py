@@ -24,8 +24,8 @@ def supplied_feature(entities: pd.DataFrame, name: str, source: VectorSource) ->
     Args:
         entities: The vocabulary's table.
         name: The modality's name.
-        source: A table with a column `id` and columns of numbers, an `.npz` with arrays `ids` and
-            `vectors`, a frame indexed by id, or a mapping from id to vector.
+        source: A table with a column `id` and columns of numbers, an `.npz` with arrays `ids` (of
+            strings) and `vectors`, a frame indexed by id, or a mapping from id to vector.
     """
     origin = os.fspath(source) if isinstance(source, str | os.PathLike) else f"vectors {name!r}"
     try:
@@ -33,7 +33,7 @@ def supplied_feature(entities: pd.DataFrame, name: str, source: VectorSource) ->
         vectors = np.asarray(vectors, dtype=np.float64)
     except InputError:
         raise
-    except (KeyError, OSError, TypeError, ValueError, zipfile.BadZipFile) as error:
+    except (KeyError, OSError, RuntimeError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{origin}: not ids and vectors of one width ({first_line(error)})"
         ) from error
@@ -61,8 +61,12 @@ def _read(source: VectorSource) -> tuple[Any, Any]:
         frame = source.set_index("id") if "id" in source else source
         return frame.index, frame.to_numpy()
     if isinstance(source, Mapping):
-        return list(source), [np.asarray(vector) for vector in source.values()]
+        return list(source), [
+            torch.as_tensor(x).double().numpy(force=True) for x in source.values()
+        ]
     path = Path(source).expanduser()
+    if path.suffix.lower() == ".npy":
+        raise InputError(f"{path}: has no ids; use numpy.savez with the arrays ids and vectors")
     if path.suffix.lower() == ".npz":
         with np.load(path, allow_pickle=False) as arrays:
             return arrays["ids"], arrays["vectors"]
@@ -72,10 +76,12 @@ def _read(source: VectorSource) -> tuple[Any, Any]:
 def _read_text(path: Path) -> tuple[pd.Series, pd.DataFrame]:
     table = read_table(path)
     header = table.cells.iloc[0]
-    if "id" not in (found := table.find_columns({"id": ("id",)})):
+    if "id" not in (found := table.find_columns({"id": ("id", "")})):
         raise table.error(table.cells.index[0], "expected a header with a column named id")
-    # A column without a name is a frame's index, not a dimension.
-    dimensions = {str(column): column for column in header.index[header != ""].drop(found["id"])}
+    # A nameless column is a frame's index: the ids if nothing else is, and never a dimension.
+    dimensions = {
+        str(column): column for column in header.index[header != ""] if column != found["id"]
+    }
     table = table.body({**found, **dimensions})
     table.require_labels("id")
     text = table.cells[list(dimensions)].astype("string")

@@ -1,6 +1,7 @@
 """A trained model with its graph."""
 
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import get_args
 
@@ -70,9 +71,9 @@ class Run:
         """
         if relation is None or (head is None) == (tail is None):
             raise InputError("give a relation, and either a head or a tail")
-        if top < 1:
-            raise InputError(f"top must be at least 1, not {top}")
-        entity = self.vocabulary.entity_number(head if tail is None else tail)  # type: ignore[arg-type]
+        if not isinstance(top, Integral) or top < 1:
+            raise InputError(f"top must be a whole number from 1, not {top!r}")
+        entity = self.vocabulary.entity_number(str(head if tail is None else tail))
         number = self.vocabulary.relation_number(relation)
         number += 0 if tail is None else len(self.vocabulary.relations)
         return self._predictor.answer(entity, number, top, include_known, any_type)

@@ -1,6 +1,7 @@
 """Filtered ranks by counting, a block of candidates at a time."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -74,7 +75,11 @@ def rounding_bound(queries: Tensor, candidates: Tensor, bias: Tensor) -> Tensor:
     """[q]: how far a float32 score may be from the exact one, with a wide margin."""
     longest = torch.linalg.vector_norm(candidates, dim=1).max()
     largest_score = torch.linalg.vector_norm(queries, dim=1) * longest + bias.abs().max()
-    return (4 + queries.shape[1] ** 0.5) * torch.finfo(torch.float32).eps * largest_score
+    summing = (4 + queries.shape[1] ** 0.5) * torch.finfo(torch.float32).eps
+    # The user may have let torch round the operands of every product.
+    library: Any = torch.backends.cuda if queries.is_cuda else torch.backends.mkldnn
+    operands = {"tf32": 2**-9, "bf16": 2**-7}.get(library.matmul.fp32_precision, 0)
+    return (summing + operands) * largest_score
 
 
 def block_size(queries: Tensor) -> int:

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from mmkgc_dgl.ops import native
 from mmkgc_dgl.ops.checks import check_dtype
@@ -66,14 +65,24 @@ class FusedOp:
             x if x.dtype == working else x.to(working) for x in inputs[: self._differentiable]
         ]
         arguments = (*tensors, *inputs[self._differentiable :])
-        if not native.serves(device, dtype) or inputs[0].numel() == 0:
-            with _without_autocast(device):
-                result = self._reference(*arguments)
+        if not native.serves(device, dtype) or inputs[0].numel() == 0 or _is_transformed():
+            result = self._plain(*arguments)
         elif is_plain_eager(tensors):
             result = self._direct[consume](*arguments)
         else:
             result = self._registered(*arguments)
         return [x if x.dtype == dtype else x.to(dtype) for x in _as_tuple(result)]
+
+    def _plain(self, *inputs: Any) -> Any:
+        with _without_autocast(inputs[0].device):
+            return self._reference(*inputs)
+
+    def _plain_backward(self, *arguments: Any) -> Any:
+        """Gradients that can be differentiated in turn, as the kernel's cannot."""
+        incoming, inputs = arguments[: self._outputs], arguments[self._outputs :]
+        tensors, rest = inputs[: self._differentiable], inputs[self._differentiable :]
+        pull_back = torch.func.vjp(lambda *x: _as_tuple(self._plain(*x, *rest)), *tensors)[1]
+        return pull_back(incoming)
 
     def _forward(self, launch: Callable[..., None], *inputs: Any) -> Any:
         sizes, shape, _ = self._layout(*inputs)
@@ -103,7 +112,8 @@ class FusedOp:
     def _rule(self, backward: Callable[..., Any]) -> Callable[..., Any]:
         def rule(ctx: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
             inputs = (*ctx.saved_tensors, *ctx.numbers)
-            grads = _as_tuple(backward(*incoming, *inputs))
+            chosen = self._plain_backward if torch.is_grad_enabled() else backward
+            grads = _as_tuple(chosen(*incoming, *inputs))
             return *grads, *(None for _ in inputs[self._differentiable :])
 
         return rule
@@ -118,7 +128,7 @@ class FusedOp:
         rule = self._rule(partial(self._backward, native.launch, consume=consume))
         methods = {
             "forward": staticmethod(forward),
-            "backward": staticmethod(once_differentiable(rule)),
+            "backward": staticmethod(rule),
         }
         function: Any = type(self._name, (torch.autograd.Function,), methods)
         return function.apply
@@ -142,11 +152,16 @@ def register(name: str, signature: str, outputs: int, body: Callable[..., Any]) 
     return op
 
 
+def _is_transformed() -> bool:
+    """Whether one of `torch.func`'s transforms is running, for which the kernels have no rules."""
+    return torch._C._are_functorch_transforms_active()
+
+
 def is_plain_eager(tensors: list[Tensor]) -> bool:
     """False where a tracer, a transform or a tensor subclass has to see the op."""
     return not (
         torch.compiler.is_compiling()
-        or torch._C._are_functorch_transforms_active()
+        or _is_transformed()
         or torch._C._len_torch_dispatch_stack()
         or any(type(tensor) not in (Tensor, torch.nn.Parameter) for tensor in tensors)
     )

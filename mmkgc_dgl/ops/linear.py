@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from mmkgc_dgl.ops import native
@@ -60,10 +59,11 @@ class _OneDNNLinear(torch.autograd.Function):
         return _onednn(x, weight, None if bias is None else bias.contiguous())
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, weight = ctx.saved_tensors
         needs_x, needs_weight, needs_bias = ctx.needs_input_grad
+        if torch.is_grad_enabled():  # a second derivative is wanted, and oneDNN's op has none
+            return grad @ weight, grad.T @ x, grad.sum(dim=0) if needs_bias else None
         grad_weight = _weight_gradient(grad, x) if needs_weight else None
         grad_x = _onednn(grad, weight.T) if needs_x else None
         return grad_x, grad_weight, grad.sum(dim=0) if needs_bias else None

@@ -23,12 +23,14 @@ def outer_attention(values: Tensor, keys: Tensor, queries: Tensor, scale: Tensor
         [batch, m]
     """
     if isinstance(scale, int | float):
-        scale = torch.tensor(scale, dtype=torch.float64)
+        check_shapes(values=(values, "batch n"))
+        working = torch.promote_types(values.dtype, torch.float32)
+        scale = torch.full((), scale, dtype=working, device=values.device)
     _layout(values, keys, queries, scale)
     dtype = common_dtype(values, keys, queries)
     common_dtype(scale)
     if scale.is_cpu and not values.is_cpu:  # as in torch's own ops, a CPU scalar goes with anything
-        scale = scale.to(values.device, torch.promote_types(dtype, torch.float32))
+        scale = scale.to(values.device)
     if scale.device != values.device:
         raise ValueError(f"scale is on {scale.device}, but values are on {values.device}")
     return _op(dtype, values, keys, queries, scale)[0]

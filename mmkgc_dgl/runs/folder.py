@@ -58,7 +58,7 @@ def check_destination(folder: Path, resume: bool, overwrite: bool) -> None:
         raise InputError(f"{folder}: is a file, not a folder")
     # Hidden files are the file manager's, or left by a write that was cut off.
     names = {path.name for path in folder.glob("[!.]*")}
-    if names and not names & {MANIFEST, CHECKPOINT}:
+    if names and CHECKPOINT not in names and not {MANIFEST, "vocabulary.json"} <= names:
         raise InputError(f"{folder}: holds other files; choose a new or empty folder")
     if names and not (resume or overwrite):
         raise InputError(
@@ -107,12 +107,12 @@ def read_run(folder: Path) -> tuple[RunInputs, RunResults]:
         return _read_inputs(folder), _read_results(folder)
     except InputError:
         raise
-    except (KeyError, OSError, SafetensorError, TypeError, ValueError, yaml.YAMLError) as error:
+    except (KeyError, OSError, SafetensorError, TypeError, ValueError) as error:
         raise InputError(f"{folder}: the run is damaged ({first_line(error)})") from error
 
 
 def _read_inputs(folder: Path) -> RunInputs:
-    config = settings.resolve(yaml.safe_load((folder / "config.yaml").read_bytes()))
+    config = settings.resolve(settings.read_yaml(folder / "config.yaml"))
     labels = json.loads((folder / "vocabulary.json").read_bytes())
     vocabulary = Vocabulary(pd.DataFrame(labels["entities"], dtype="string"), labels["relations"])
     triples = load_file(folder / "triples.safetensors")

@@ -49,7 +49,7 @@ def train(
     """Train on from `progress`, which is updated and saved at each validation.
 
     The model ends with its best weights. Each epoch has its own random stream and learning rate, so
-    a resumed run takes the same steps as an unbroken one.
+    a resumed run draws the same batches and dropouts as an unbroken one.
     """
     config, started = trainer.config, time.perf_counter()
     for epoch in range(progress.epoch + 1, epochs + 1):

@@ -45,6 +45,20 @@ def test_options_beat_the_config_which_beats_the_preset(train):
     assert (shape.width, shape.filters, shape.heads) == (9, 4, 3)
 
 
+def test_resume_needs_only_the_folder(train):
+    assert main([*train, "--out", "run", "--seed", "3"]) == 0
+    assert main(["train", "--out", "run", "--resume", "--epochs", "1"]) == 2
+    assert main(["train", "--out", "run", "--resume", "--epochs", "3"]) == 0
+    resumed = load("run")
+    assert (resumed.config.seed, resumed.metrics["resumed_from_epoch"]) == (3, 2)
+
+
+def test_vectors_from_files(train):
+    toy.entities()[["id"]].assign(size=range(85)).to_csv("own.csv")
+    assert main([*train, "--vectors.one", "own.csv", "--vectors.two", "own.csv"]) == 0
+    assert load("runs/came-toy").metrics["modalities"][-2:] == ["one", "two"]
+
+
 def test_evaluate(run, capsys):
     assert main(["evaluate", str(run.folder), "--json", "--device", "cpu"]) == 0
     assert json.loads(capsys.readouterr().out) == run.metrics["test"]
@@ -84,6 +98,8 @@ def test_layers_import_with_torch_alone():
         (["train", "--config", "bad.yaml"], "widht"),
         (["train", "--config", "nowhere.yaml"], "nowhere.yaml"),
         (["train", "--epochs", "many"], "epochs"),
+        (["train", "--config", "preset.yaml"], "preset"),
+        (["train", "--split.by", "rows"], "already split"),
         (["train", "--resume"], "--out"),
         (["train", "--out", "bad.tsv"], "is a file"),
         (["evaluate", "."], "not a run folder"),
@@ -93,6 +109,7 @@ def test_bad_input_gets_one_line(tmp_path, monkeypatch, capsys, arguments, messa
     monkeypatch.chdir(tmp_path)
     (tmp_path / "bad.tsv").write_text("a\tr\tb\na\tr\n")
     (tmp_path / "bad.yaml").write_text("came:\n  widht: 3\n")
+    (tmp_path / "preset.yaml").write_text("preset: came-drkg\n")
     assert main(arguments) == 2
     printed = capsys.readouterr()
     assert (printed.out, printed.err.count("\n")) == ("", 1)

@@ -67,6 +67,10 @@ def test_labels_are_never_retyped(write):
         ("head,relation,tail,HEAD\na,r,b,c\n", "two columns are named 'head'"),
         ('a,r,b\nb,r,"c\nc,r,d\n', "row 2: .*quote"),
         ("head\trelation\ttail\n", "no triples"),
+        ("My graph,,\nhead,relation,tail\na,r,b\n", "row 1: .*title"),
+        ("a r b\nb r c\n", "tabs or commas"),
+        ("drug,relation,target,source\na,r,b,ChEMBL\n", "name the head's column"),
+        ("".join(f"a{i % 9},b{i % 7},r\n" for i in range(30)), "expected a header"),
         ("\n\n", "empty"),
         ("a\tr\tb\nb\tr\tcaf\xe9\n".encode("latin-1"), "row 2: not UTF-8"),
         ("a\tr\tb\n".encode("utf-16"), "not UTF-8"),
@@ -104,6 +108,17 @@ def test_entities_are_joined_by_id(notices):
 def test_entity_rows_that_conflict(write):
     with pytest.raises(InputError, match="row 4: 'a' has other values in row 2"):
         attributes_of(read_table(write("id\tname\na\tx\nb\ty\na\tz\n")))
+
+
+def test_open_quote_does_not_swallow_entities(write):
+    with pytest.raises(InputError, match="row 2: a quote is left open"):
+        read_table(write('id,description\na,"a drug\nb,x\nc,y\n'))
+
+
+def test_ignored_columns_are_named(notices):
+    table = toy.entities().rename(columns={"smiles": "structure"}).set_index("id")
+    assert KnowledgeGraph.from_frame(toy.triples(), table).num_entities == 85
+    assert "ignoring the columns 'structure'" in notices.text
 
 
 def test_entities_of_another_graph():

@@ -68,7 +68,7 @@ def test_an_absent_modality_has_no_say():
     [("came-drkg", [0.001, 500, 0, -0.5, 2, 5]), ("came-omaha", [0.0005, 100, 1000, -2, 3, 10])],
 )
 def test_presets_hold_the_published_settings(preset, published):
-    config = settings.resolve({}, preset)
+    config = settings.resolve(settings.read_preset(preset))
     values = asdict(config.came) | asdict(config.training)
     names = "learning_rate width negatives threshold heads interval"
     assert [values[name] for name in names.split()] == published

@@ -83,6 +83,16 @@ def test_half_precision_and_autocast_rank_in_float32(device):
         assert torch.equal(ranks_on(device, inputs), expected)
 
 
+def test_products_of_lower_precision_change_no_rank():
+    inputs = example(queries=64, n=2000, d=64, targets=200)
+    expected = filtered_ranks_reference(*inputs)
+    torch.backends.mkldnn.matmul.fp32_precision = "bf16"
+    try:
+        assert torch.equal(filtered_ranks(*inputs), expected)
+    finally:
+        torch.backends.mkldnn.matmul.fp32_precision = "none"
+
+
 def test_opcheck_and_compile():
     inputs = example()
     report = torch.library.opcheck(torch.ops.mmkgc_dgl.filtered_ranks, (*inputs[:5], *inputs[5]))

@@ -136,9 +136,15 @@ def test_registered_op_checks_its_arguments_too(name):
         getattr(torch.ops.mmkgc_dgl, name)(first, second.half(), *rest)
 
 
-def test_second_derivative_raises_rather_than_being_zero(name):
-    inputs = example(name, lambda x: x.requires_grad_())
-    loss = as_tuple(getattr(ops, name)(*inputs))[0].square().sum()
-    (grad,) = torch.autograd.grad(loss, inputs[0], create_graph=True)
-    with pytest.raises(RuntimeError, match="differentiate twice"):
-        grad.sum().backward()
+def test_second_and_forward_derivatives_take_the_reference(name):
+    def derivatives(op, inputs):
+        def loss(second):
+            return sum(x.square().sum() for x in as_tuple(op(inputs[0], second, *inputs[2:])))
+
+        hessian = torch.autograd.functional.hessian(loss, inputs[1])
+        return hessian, torch.func.jacfwd(loss)(inputs[1]), torch.func.grad(loss)(inputs[1])
+
+    inputs = example(name, batch=2, d=5)
+    ours = derivatives(getattr(ops, name), inputs)
+    assert all(x.any() for x in ours)
+    torch.testing.assert_close(ours, derivatives(getattr(ops, f"{name}_reference"), inputs))

@@ -76,6 +76,14 @@ def test_nan_reaches_what_it_reaches_in_the_reference(device, poisoned):
     torch.testing.assert_close(ours, exact, equal_nan=True, atol=1e-4, rtol=1e-4)
 
 
+def test_gradient_with_keys_that_span_float32(device):
+    values, keys, queries = torch.tensor([[1.0, 0]]), torch.tensor([[-3e38, 0]]), torch.zeros(1, 1)
+    inputs = [values, keys, queries, torch.tensor(0.2)]
+    ours = outputs_and_gradients(outer_attention, inputs, torch.float32, device)
+    exact = outputs_and_gradients(outer_attention_reference, inputs, torch.float64)
+    torch.testing.assert_close(ours, exact, atol=0, rtol=1e-6)
+
+
 def test_infinite_keys_and_queries_give_nan(device):
     values, keys, queries, scale = (x.to(device) for x in example())
     keys[0, 3], queries[1, 4] = torch.inf, -torch.inf
