@@ -19,7 +19,7 @@ struct OuterAttentionInputs {
             scratch.copy(queries + row * m, m, NAN), n, m, m, *scale};
   }
 
-  Size row_cost() const { return 16 * (n + m); }
+  Size row_cost() const { return 4096 + 16 * (n + m); }  // a piece has a fixed cost
 };
 
 struct OuterAttentionForward : OuterAttentionInputs {

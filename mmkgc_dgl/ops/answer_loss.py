@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from mmkgc_dgl.ops.answer_lists import AnswerLists
 from mmkgc_dgl.ops.checks import common_dtype
-from mmkgc_dgl.ops.fused import FusedOp, Shape
+from mmkgc_dgl.ops.fused import FusedOp, Layout
 
 
 def answer_loss(
@@ -30,9 +30,9 @@ def answer_loss(
         [batch], in float32 or wider.
     """
     arguments = (scores, *answers, int(softmax), float(smoothing))
-    _layout(*arguments)
+    layout = _layout(*arguments)
     dtype = torch.promote_types(common_dtype(scores), torch.float32)
-    return _op(dtype, *arguments, consume=consume)[0]
+    return _op(layout, dtype, *arguments, consume=consume)[0]
 
 
 def answer_loss_reference(
@@ -52,7 +52,7 @@ def answer_loss_reference(
 
 def _layout(
     scores: Tensor, starts: Tensor, counts: Tensor, entities: Tensor, softmax: int, smoothing: float
-) -> tuple[Shape, Shape, list[Shape]]:
+) -> Layout:
     AnswerLists(starts, counts, entities).check(scores)
     batch, n = scores.shape
     return (batch, n, entities.shape[0]), (batch,), [(batch, n)]

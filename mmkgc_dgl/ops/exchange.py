@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from mmkgc_dgl.ops.checks import check_shapes, common_dtype
-from mmkgc_dgl.ops.fused import FusedOp, Shape
+from mmkgc_dgl.ops.fused import FusedOp, Layout
 
 
 def exchange(x: Tensor, y: Tensor, threshold: float) -> tuple[Tensor, Tensor]:
@@ -21,8 +21,8 @@ def exchange(x: Tensor, y: Tensor, threshold: float) -> tuple[Tensor, Tensor]:
     Returns:
         Two [batch, d].
     """
-    _layout(x, y, threshold)
-    new_x, new_y = _op(common_dtype(x, y), x, y, float(threshold))
+    layout = _layout(x, y, threshold)
+    new_x, new_y = _op(layout, common_dtype(x, y), x, y, float(threshold))
     return new_x, new_y
 
 
@@ -33,7 +33,7 @@ def exchange_reference(x: Tensor, y: Tensor, threshold: float) -> tuple[Tensor, 
     return torch.where(x_weak, y, x), torch.where(y_weak, x, y)
 
 
-def _layout(x: Tensor, y: Tensor, threshold: float) -> tuple[Shape, Shape, list[Shape]]:
+def _layout(x: Tensor, y: Tensor, threshold: float) -> Layout:
     shape = tuple(check_shapes(x=(x, "batch d"), y=(y, "batch d")).values())
     return shape, shape, [shape, shape]
 

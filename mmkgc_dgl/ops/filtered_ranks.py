@@ -1,6 +1,5 @@
 """Filtered ranks by counting, a block of candidates at a time."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,7 +8,7 @@ from torch import Tensor
 from mmkgc_dgl.ops import native
 from mmkgc_dgl.ops.answer_lists import AnswerLists
 from mmkgc_dgl.ops.checks import check_dtype, check_shapes, common_dtype
-from mmkgc_dgl.ops.fused import register
+from mmkgc_dgl.ops.fused import Launch, register
 from mmkgc_dgl.ops.linear import linear
 
 # Scores held at once: on a CPU they should stay in the last cache, on a GPU fill the device.
@@ -108,7 +107,7 @@ def _check(
 
 
 def _count_in_blocks(
-    launch: Callable[..., None],
+    launch: Launch,
     queries: Tensor,
     candidates: Tensor,
     bias: Tensor,

@@ -11,7 +11,10 @@ from torch import Tensor
 from mmkgc_dgl.ops import native
 from mmkgc_dgl.ops.checks import check_dtype
 
+Launch = Callable[..., None]
 Shape = tuple[int, ...]
+# A kernel's sizes, the shape of each output, and the shape in which it writes each gradient.
+Layout = tuple[Shape, Shape, Sequence[Shape]]
 
 
 class FusedOp:
@@ -26,8 +29,7 @@ class FusedOp:
             numbers.
         differentiable: How many of them have a gradient.
         outputs: How many tensors it returns.
-        layout: Checks the inputs' shapes, and returns the sizes, the shape of each output, and the
-            shape in which the kernel writes each input's gradient.
+        layout: Checks the inputs' shapes, and returns their `Layout`.
         reference: The same op in plain torch.
         reduce: Sums gradients that the kernel writes per row down to the inputs' shapes.
     """
@@ -38,7 +40,7 @@ class FusedOp:
         signature: str,
         differentiable: int,
         outputs: int,
-        layout: Callable[..., tuple[Shape, Shape, Sequence[Shape]]],
+        layout: Callable[..., Layout],
         reference: Callable[..., Any],
         reduce: Callable[..., tuple[Tensor, ...]] = lambda *grads: grads,
     ) -> None:
@@ -48,13 +50,18 @@ class FusedOp:
 
         incoming = "".join(f"Tensor grad_{index}, " for index in range(outputs))
         backward = register(
-            f"{name}_backward", incoming + signature, self._differentiable, self._backward
+            f"{name}_backward", incoming + signature, differentiable, self._checked_backward
         )
-        self._registered = register(name, signature, outputs, self._forward)
-        self._registered.register_autograd(self._rule(backward), setup_context=self._save)
+        self._registered = register(name, signature, outputs, self._checked_forward)
+        self._registered.register_autograd(
+            lambda ctx, *incoming: self._gradients(backward, ctx, incoming),
+            setup_context=self._save,
+        )
         self._direct = {consume: self._as_autograd_function(consume) for consume in (False, True)}
 
-    def __call__(self, dtype: torch.dtype, *inputs: Any, consume: bool = False) -> list[Tensor]:
+    def __call__(
+        self, layout: Layout, dtype: torch.dtype, *inputs: Any, consume: bool = False
+    ) -> list[Tensor]:
         """Apply the op to checked inputs, in float32 or wider, and return outputs of `dtype`.
 
         With `consume`, the backward pass may write the first input's gradient over that input.
@@ -68,7 +75,7 @@ class FusedOp:
         if not native.serves(device, dtype) or inputs[0].numel() == 0 or _is_transformed():
             result = self._plain(*arguments)
         elif is_plain_eager(tensors):
-            result = self._direct[consume](*arguments)
+            result = self._direct[consume](*arguments, layout)
         else:
             result = self._registered(*arguments)
         return [x if x.dtype == dtype else x.to(dtype) for x in _as_tuple(result)]
@@ -84,19 +91,27 @@ class FusedOp:
         pull_back = torch.func.vjp(lambda *x: _as_tuple(self._plain(*x, *rest)), *tensors)[1]
         return pull_back(incoming)
 
-    def _forward(self, launch: Callable[..., None], *inputs: Any) -> Any:
-        sizes, shape, _ = self._layout(*inputs)
+    def _checked_forward(self, launch: Launch, *inputs: Any) -> Any:
+        layout = self._layout(*inputs)
         check_dtype(torch.float32, *inputs[: self._differentiable])
+        return self._forward(launch, layout, *inputs)
+
+    def _checked_backward(self, launch: Launch, *arguments: Any) -> Any:
+        layout = self._layout(*arguments[self._outputs :])
+        check_dtype(torch.float32, *arguments[: self._outputs + self._differentiable])
+        if any(grad.shape != layout[1] for grad in arguments[: self._outputs]):
+            raise ValueError(f"the incoming gradients must have shape {list(layout[1])}")
+        return self._backward(launch, layout, False, *arguments)
+
+    def _forward(self, launch: Launch, layout: Layout, *inputs: Any) -> Any:
+        sizes, shape, _ = layout
         outputs = tuple(inputs[0].new_empty(shape) for _ in range(self._outputs))
         launch(f"{self._name}_forward", inputs[0].device, *sizes, *inputs, *outputs)
         return outputs if self._outputs > 1 else outputs[0]
 
-    def _backward(self, launch: Callable[..., None], *arguments: Any, consume: bool = False) -> Any:
+    def _backward(self, launch: Launch, layout: Layout, consume: bool, *arguments: Any) -> Any:
         incoming, inputs = arguments[: self._outputs], arguments[self._outputs :]
-        sizes, shape, grad_shapes = self._layout(*inputs)
-        check_dtype(torch.float32, *incoming, *inputs[: self._differentiable])
-        if any(grad.shape != shape for grad in incoming):
-            raise ValueError(f"the incoming gradients must have shape {list(shape)}")
+        sizes, _, grad_shapes = layout
         grads = []
         if consume and inputs[0].is_contiguous():
             grads.append(inputs[0].detach())
@@ -109,27 +124,27 @@ class FusedOp:
         ctx.save_for_backward(*inputs[: self._all_tensors])
         ctx.numbers = inputs[self._all_tensors :]
 
-    def _rule(self, backward: Callable[..., Any]) -> Callable[..., Any]:
-        def rule(ctx: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
-            inputs = (*ctx.saved_tensors, *ctx.numbers)
-            chosen = self._plain_backward if torch.is_grad_enabled() else backward
-            grads = _as_tuple(chosen(*incoming, *inputs))
-            return *grads, *(None for _ in inputs[self._differentiable :])
-
-        return rule
+    def _gradients(
+        self, backward: Callable[..., Any], ctx: Any, incoming: tuple[Tensor, ...]
+    ) -> tuple[Tensor | None, ...]:
+        inputs = (*ctx.saved_tensors, *ctx.numbers)
+        chosen = self._plain_backward if torch.is_grad_enabled() else backward
+        grads = _as_tuple(chosen(*incoming, *inputs))
+        return *grads, *[None] * (len(inputs) - self._differentiable)
 
     def _as_autograd_function(self, consume: bool) -> Callable[..., Any]:
-        """The same op without the dispatcher, which outlasts the kernel on small inputs."""
+        """The same op without the dispatcher and its checks, which outlast a small kernel."""
 
-        def forward(ctx: Any, *inputs: Any) -> Any:
+        def forward(ctx: Any, *arguments: Any) -> Any:
+            inputs, ctx.layout = arguments[:-1], arguments[-1]
             self._save(ctx, inputs)
-            return self._forward(native.launch, *inputs)
+            return self._forward(native.launch, ctx.layout, *inputs)
 
-        rule = self._rule(partial(self._backward, native.launch, consume=consume))
-        methods = {
-            "forward": staticmethod(forward),
-            "backward": staticmethod(rule),
-        }
+        def backward(ctx: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
+            kernel = partial(self._backward, native.launch, ctx.layout, consume)
+            return *self._gradients(kernel, ctx, incoming), None
+
+        methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
         function: Any = type(self._name, (torch.autograd.Function,), methods)
         return function.apply
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from mmkgc_dgl.ops.checks import check_shapes, common_dtype
-from mmkgc_dgl.ops.fused import FusedOp, Shape
+from mmkgc_dgl.ops.fused import FusedOp, Layout
 
 
 def outer_attention(values: Tensor, keys: Tensor, queries: Tensor, scale: Tensor | float) -> Tensor:
@@ -26,14 +26,14 @@ def outer_attention(values: Tensor, keys: Tensor, queries: Tensor, scale: Tensor
         check_shapes(values=(values, "batch n"))
         working = torch.promote_types(values.dtype, torch.float32)
         scale = torch.full((), scale, dtype=working, device=values.device)
-    _layout(values, keys, queries, scale)
+    layout = _layout(values, keys, queries, scale)
     dtype = common_dtype(values, keys, queries)
     common_dtype(scale)
     if scale.is_cpu and not values.is_cpu:  # as in torch's own ops, a CPU scalar goes with anything
         scale = scale.to(values.device)
     if scale.device != values.device:
         raise ValueError(f"scale is on {scale.device}, but values are on {values.device}")
-    return _op(dtype, values, keys, queries, scale)[0]
+    return _op(layout, dtype, values, keys, queries, scale)[0]
 
 
 def outer_attention_reference(
@@ -44,9 +44,7 @@ def outer_attention_reference(
     return (affinity.softmax(dim=2) @ values.unsqueeze(2)).squeeze(2)
 
 
-def _layout(
-    values: Tensor, keys: Tensor, queries: Tensor, scale: Tensor
-) -> tuple[Shape, Shape, list[Shape]]:
+def _layout(values: Tensor, keys: Tensor, queries: Tensor, scale: Tensor) -> Layout:
     batch, n, m = check_shapes(
         values=(values, "batch n"),
         keys=(keys, "batch n"),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from torch import Tensor
 
 from mmkgc_dgl.ops.checks import check_shapes, common_dtype
-from mmkgc_dgl.ops.fused import FusedOp, Shape
+from mmkgc_dgl.ops.fused import FusedOp, Layout, Shape
 from mmkgc_dgl.ops.outer_attention import outer_attention_reference
 
 
@@ -27,9 +27,9 @@ def triple_attention(
     Returns:
         Two [batch, heads, d].
     """
-    _layout(x, y, x_logits, y_logits, scales)
+    layout = _layout(x, y, x_logits, y_logits, scales)
     dtype = common_dtype(x, y, x_logits, y_logits, scales)
-    new_x, new_y = _op(dtype, x, y, x_logits, y_logits, scales)
+    new_x, new_y = _op(layout, dtype, x, y, x_logits, y_logits, scales)
     return new_x, new_y
 
 
@@ -52,9 +52,7 @@ def triple_attention_reference(
     return new_x.view(batch, heads, d), new_y.view(batch, heads, d)
 
 
-def _layout(
-    x: Tensor, y: Tensor, x_logits: Tensor, y_logits: Tensor, scales: Tensor
-) -> tuple[Shape, Shape, list[Shape]]:
+def _layout(x: Tensor, y: Tensor, x_logits: Tensor, y_logits: Tensor, scales: Tensor) -> Layout:
     batch, d, heads = check_shapes(
         x=(x, "batch d"),
         y=(y, "batch d"),
