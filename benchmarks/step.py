@@ -37,7 +37,9 @@ TIMED_STEPS = {"cpu": 5, "cuda": 50}
 
 def _model(config: Config, options: argparse.Namespace) -> CamE:
     entities = round(options.size * synthetic.ENTITIES)
-    inputs = ModelInputs(entities, synthetic.RELATIONS, synthetic.features(entities))
+    inputs = ModelInputs(
+        entities, synthetic.RELATIONS, synthetic.features(entities), torch.empty(0, 3)
+    )
     return CamE(inputs, config).to(options.device)
 
 

@@ -1,4 +1,4 @@
-"""Every setting of a run. The defaults are a small CamE that trains on a CPU."""
+"""Every setting of a run. The defaults here are CamE's; presets/models.yaml has the others'."""
 
 import math
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Literal
 from mmkgc_dgl.errors import InputError
 
 Composition = Literal["subtract", "multiply", "correlate"]
-Loss = Literal["softmax", "binary"]
+Loss = Literal["softmax", "binary", "adversarial"]
 Metric = Literal["mrr", "hits@1", "hits@3", "hits@10"]
 
 
@@ -85,18 +85,22 @@ class MoleculeConfig:
 
 @dataclass
 class StructureConfig:
-    """The CompGCN whose vectors start the entity and relation tables.
+    """The graph encoder whose vectors start CamE's tables, and the shape of the model `compgcn`.
 
     Args:
-        composition: How a neighbour and a relation are combined.
+        encoder: Which one CamE starts from.
+        composition: How CompGCN combines a neighbour and a relation.
         layers: Rounds of message passing.
+        dropout: Within the encoder.
         steps: Full-graph pre-training steps; 0 starts the tables at random.
         batch_size: Queries per step.
         learning_rate: For Adam.
     """
 
+    encoder: Literal["compgcn", "graphsage"] = "compgcn"
     composition: Composition = "multiply"
     layers: int = 1
+    dropout: float = 0.1
     steps: int = 200
     batch_size: int = 1024
     learning_rate: float = 0.01
@@ -104,6 +108,7 @@ class StructureConfig:
     def __post_init__(self) -> None:
         _require(self, 1, math.inf, "layers batch_size")
         _require(self, 0, math.inf, "steps learning_rate")
+        _require(self, 0, 1, "dropout")
 
 
 @dataclass
@@ -148,16 +153,70 @@ class CamEConfig:
 
 
 @dataclass
+class EmbeddingConfig:
+    """The baselines' tables. The defaults depend on the model.
+
+    Args:
+        width: Real numbers per entity, so twice ComplEx's rank.
+        spread: The standard deviation that the tables start with.
+        dropout: Of a query's entity.
+        n3: The weight of the penalty on cubed coordinates.
+        norm: Of the distance in transe, transae and rotate.
+        relation_prediction: For complex and rsme, the weight of naming a triple's relation.
+        reconstruction: For transae, the weight of the autoencoder's error.
+        feature_share: For rsme, the features' share of an entity's vector.
+    """
+
+    width: int = 256
+    spread: float = 0.05
+    dropout: float = 0.0
+    n3: float = 0.0
+    norm: Literal[1, 2] = 1
+    relation_prediction: float = 0.0
+    reconstruction: float = 1.0
+    feature_share: float = 0.3
+
+    def __post_init__(self) -> None:
+        _require(self, 1, math.inf, "width")
+        _require(self, 1e-9, math.inf, "spread")
+        _require(self, 0, math.inf, "n3 relation_prediction reconstruction")
+        _require(self, 0, 1, "dropout feature_share")
+
+
+@dataclass
+class ConvEConfig:
+    """ConvE's convolution.
+
+    Args:
+        filters: Each is 3 by 3.
+        channel_dropout: After the convolution.
+        output_dropout: After the linear layer.
+    """
+
+    filters: int = 32
+    channel_dropout: float = 0.2
+    output_dropout: float = 0.3
+
+    def __post_init__(self) -> None:
+        _require(self, 1, math.inf, "filters")
+        _require(self, 0, 1, "channel_dropout output_dropout")
+
+
+@dataclass
 class TrainingConfig:
     """The objective and the optimiser.
 
     Args:
-        loss: `binary` is the paper's Eq. 16.
+        loss: `binary` is CamE's Eq. 16. `adversarial` is RotatE's, and needs `negatives`.
         negatives: Sampled non-answers per query (1-to-K); 0 scores every entity (1-to-N).
+        margin: For `adversarial`, the distance that parts answers from the rest.
+        adversarial_temperature: For `adversarial`, how much more a negative weighs the higher it
+            scores; 0 weighs all alike.
         label_smoothing: The share of each label that is spread over all candidates.
         answer_weighting: A query weighs its number of answers to this power.
         batch_size: Queries per step.
-        learning_rate: For Adam.
+        optimiser: Torch's, with its usual constants.
+        learning_rate: Of the first epoch.
         learning_rate_decay: The share of the rate that is lost with each epoch.
         validate_every: Epochs between validations, which are also the checkpoints.
         patience: Stop after this many validations without a new best; 0 never stops early.
@@ -169,9 +228,12 @@ class TrainingConfig:
 
     loss: Loss = "softmax"
     negatives: int = 0
+    margin: float = 9.0
+    adversarial_temperature: float = 1.0
     label_smoothing: float = 0.3
     answer_weighting: float = 1.0
     batch_size: int = 256
+    optimiser: Literal["adam", "adagrad"] = "adam"
     learning_rate: float = 0.005
     learning_rate_decay: float = 0.04
     validate_every: int = 2
@@ -185,6 +247,9 @@ class TrainingConfig:
         _require(self, 0, 1, "label_smoothing learning_rate_decay")
         _require(self, 1, math.inf, "validate_every")
         _require(self, 2, math.inf, "batch_size")  # batch norm needs two
+        _require(self, 0, math.inf, "margin adversarial_temperature")
+        if self.loss == "adversarial" and not self.negatives:
+            raise InputError("the adversarial loss needs training.negatives")
 
 
 @dataclass
@@ -194,7 +259,8 @@ class Config:
     Args:
         data: `demo`, a dataset folder, or one table of triples.
         entities: A table of ids with any of type, name, description and smiles.
-        model: The model's name.
+        model: came, transe, distmult, complex, conve, compgcn, rotate, a-rotate, duale, pairre,
+            ikrl, mtakgr, transae or rsme. Each has its own defaults for the other settings.
         modalities: Comma-separated: structure, text, molecule, or a name in `vectors`. By default,
             all that the data has.
         vectors: Your own vectors as modalities, keyed by entity id: --vectors.NAME FILE.
@@ -216,6 +282,8 @@ class Config:
     molecule: MoleculeConfig = field(default_factory=MoleculeConfig)
     structure: StructureConfig = field(default_factory=StructureConfig)
     came: CamEConfig = field(default_factory=CamEConfig)
+    embedding: EmbeddingConfig = field(default_factory=EmbeddingConfig)
+    conve: ConvEConfig = field(default_factory=ConvEConfig)
     training: TrainingConfig = field(default_factory=TrainingConfig)
 
     def __post_init__(self) -> None:

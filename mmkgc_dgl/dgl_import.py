@@ -1,5 +1,6 @@
 """Imports DGL for the whole package. Import this before dgllife."""
 
+import functools
 import importlib.util
 import os
 import sys
@@ -26,4 +27,14 @@ if "dgl" not in sys.modules:
 
 import dgl  # noqa: E402
 
-__all__ = ["dgl"]
+__all__ = ["dgl", "dgl_serves"]
+
+
+@functools.cache
+def dgl_serves(device: torch.device) -> bool:
+    """Whether the installed DGL can hold a graph on `device`. PyPI's builds are CPU-only."""
+    try:
+        dgl.graph(([0], [0])).to(device)
+    except dgl.DGLError:
+        return False
+    return True

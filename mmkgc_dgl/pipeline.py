@@ -17,9 +17,11 @@ from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.evaluation.metrics import Metrics, summarise
 from mmkgc_dgl.evaluation.ranks import Ranker
 from mmkgc_dgl.features.modalities import choose_modalities, compute_features
+from mmkgc_dgl.features.node_fields import node_feature
 from mmkgc_dgl.features.vectors import VectorSource
 from mmkgc_dgl.inference.run import Run
-from mmkgc_dgl.models import model_class
+from mmkgc_dgl.models import MODELS
+from mmkgc_dgl.models.came import CamE
 from mmkgc_dgl.notices import log
 from mmkgc_dgl.ops import native
 from mmkgc_dgl.runs.folder import RunInputs, RunResults, check_destination, write_run
@@ -86,7 +88,6 @@ def run_config(
         check_destination(folder, resume, overwrite)
     elif resume:
         raise InputError("resume needs the run's folder as out")
-    model_class(config.model)
     device = choose_device(config.device)
     kg = kg or KnowledgeGraph.read(config.data, config.entities, config.split)
     log.info(f"{config.data}: {kg}")
@@ -132,18 +133,35 @@ def gather_inputs(
 ) -> RunInputs:
     """Settle the modalities and compute their features."""
     entities = kg.vocabulary.entities
-    config = replace(config, modalities=choose_modalities(entities, config.modalities, vectors))
-    features = compute_features(entities, config, vectors, device)
+    wanted, model = config.modalities, MODELS[config.model]
+    if not model.takes_features:
+        if wanted not in (None, ["structure"]) or config.vectors:
+            raise InputError(f"{config.model} uses only the structure; leave out other modalities")
+        wanted = ["structure"]
+    if model is not CamE and wanted is not None and "structure" not in wanted:
+        raise InputError(f"{config.model} needs structure among its modalities")
+    modalities = choose_modalities(entities, wanted, [*kg.node_vectors, *vectors])
+    of_nodes = {
+        name: node_feature(kg.vocabulary, name, by_type)
+        for name, by_type in kg.node_vectors.items()
+        if name in modalities
+    }
+    config = replace(config, modalities=modalities)
+    features = compute_features(entities, config, {**of_nodes, **vectors}, device)
     return RunInputs(config, kg.vocabulary, kg.triples, features)
 
 
 def build_trainer(kg: KnowledgeGraph, inputs: RunInputs, device: torch.device) -> Trainer:
-    """A new model, its tables pre-trained if structure is a modality, ready for its first step."""
+    """A new model, ready for its first step. CamE's structural vectors are pre-trained."""
     config = inputs.config
     queries = Queries.of(kg.triples["train"], kg.num_entities, kg.num_relations)
     with seeded(config.seed):
-        model = model_class(config.model)(inputs.for_model(), config)
-    if "structure" in (config.modalities or []) and config.structure.steps:
-        model.start_from(**pretrained_structure(kg, queries, config, device))
+        model = MODELS[config.model](inputs.for_model(), config)
+    if (
+        isinstance(model, CamE)
+        and "structure" in (config.modalities or [])
+        and config.structure.steps
+    ):
+        model.start_from(**pretrained_structure(inputs.for_model(), queries, config, device))
     torch.nn.init.constant_(model.bias, starting_bias(queries, kg.num_entities, config.training))
     return Trainer(model.to(device), queries, config.training)

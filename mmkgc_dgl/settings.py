@@ -1,6 +1,7 @@
 """Turns presets, YAML, keywords and command-line options into a checked `Config`."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, fields, is_dataclass
@@ -23,7 +24,7 @@ _SECTIONS: dict[str, Any] = {
 
 def preset_names() -> list[str]:
     """The presets that ship with the package."""
-    return sorted(path.stem for path in _PRESETS.glob("*.yaml"))
+    return sorted(path.stem for path in _PRESETS.glob("*-*.yaml"))
 
 
 def read_preset(name: str | None) -> Settings:
@@ -33,6 +34,15 @@ def read_preset(name: str | None) -> Settings:
     if name.lower() not in preset_names():
         raise InputError(f"unknown preset {name!r}; choose from {', '.join(preset_names())}")
     return read_yaml(_PRESETS / f"{name.lower()}.yaml")
+
+
+@functools.cache
+def model_defaults(model: str) -> Settings:
+    """The settings in which a model's defaults differ from `Config`'s."""
+    defaults = read_yaml(_PRESETS / "models.yaml")
+    if model.lower() not in defaults:
+        raise InputError(f"unknown model {model!r}; choose from {', '.join(defaults)}")
+    return defaults[model.lower()]
 
 
 def read_yaml(path: Path) -> Settings:
@@ -54,10 +64,11 @@ def config_parser(**options: Any) -> ArgumentParser:
 
 
 def resolve(*layers: Settings) -> Config:
-    """Lay nested settings over the defaults, and each layer over the one before."""
+    """Lay nested settings over their model's defaults, and each layer over the one before."""
     parser = config_parser()
     parsed = parser.get_defaults()
-    for layer in layers:
+    named = [layer["model"] for layer in layers if layer.get("model") is not None]
+    for layer in (model_defaults(str(named[-1]) if named else Config.model), *layers):
         given = {name: _plain(value) for name, value in layer.items() if value is not None}
         for name in _SECTIONS.keys() & given.keys():
             if not isinstance(given[name], dict):

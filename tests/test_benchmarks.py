@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import torch
 
-from benchmarks import attention, harness, plot, ranking, step, synthetic
+from benchmarks import aggregation, attention, harness, plot, ranking, step, synthetic
 from benchmarks.stock import sdpa_attention, stock_ops
 from mmkgc_dgl.data.queries import Queries
 from mmkgc_dgl.evaluation.ranks import Ranker
@@ -26,6 +26,11 @@ def test_stock_ranker_gives_the_same_ranks():
     queries = Queries.of(triples, entities, synthetic.RELATIONS)
     stock = ranking._stock_ranks(model.scorer(), queries, queries.answers)
     assert stock.tolist() == ranker.rank(model, "test").ranks.tolist()
+
+
+def test_dgls_built_in_gives_the_same_sums_and_gradients(kg):
+    ours, built_in = (work() for work in aggregation.contenders(kg, 6).values())
+    torch.testing.assert_close(ours, built_in, atol=1e-4, rtol=1e-5)
 
 
 def test_peak_memory_counts_temporaries():

@@ -56,6 +56,12 @@ struct Simd {
 #endif
   }
 
+  LANE_FN static Float gather(const float* source, Size stride, Size count) {
+    Float x;
+    UNROLL for (int i = 0; i < Width; ++i) x[i] = i < count ? source[i * stride] : 0.f;
+    return x;
+  }
+
   LANE_FN static void store_scalar(float* target, float x) { *target = x; }
 
   LANE_FN static float sum(Float x) {
@@ -78,6 +84,19 @@ struct Simd {
     double total = 0;
     for (Size i = 0; i < count; ++i) total += term(i);
     return total;
+  }
+
+  LANE_FN static Float abs(Float x) { return Float(Int(x) & INT32_MAX); }
+  LANE_FN static Float flip_sign(Float x, Float y) { return Float(Int(x) ^ (Int(y) & INT32_MIN)); }
+
+  LANE_FN static Float rsqrt(Float x) {
+#if defined(__AVX512F__)
+    const Float rough = _mm512_rsqrt14_ps(x);
+    return rough + 0.5f * rough * (1.f - x * rough * rough);  // one step of Newton's method
+#else
+    UNROLL for (int i = 0; i < Width; ++i) x[i] = std::sqrt(x[i]);
+    return 1.f / x;
+#endif
   }
 
   LANE_FN static Float exp2(Float x) {

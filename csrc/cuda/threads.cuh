@@ -26,6 +26,10 @@ struct Threads {
     if (lane() < count) target[lane()] = x;
   }
 
+  LANE_FN static float gather(const float* source, Size stride, Size count) {
+    return lane() < count ? source[lane() * stride] : 0.f;
+  }
+
   LANE_FN static void store_scalar(float* target, float x) { store(target, 1, x); }
 
   template <class Number>
@@ -53,6 +57,9 @@ struct Threads {
     return sum(total);
   }
 
+  LANE_FN static float abs(float x) { return fabsf(x); }
+  LANE_FN static float flip_sign(float x, float y) { return x * copysignf(1.f, y); }
+  LANE_FN static float rsqrt(float x) { return rsqrtf(x); }
   LANE_FN static float exp2(float x) { return x < -125.f ? 0.f : exp2f(x); }
 
  private:

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "answer_loss.h"
+#include "distances.h"
 #include "exchange.h"
 #include "filtered_ranks.h"
 #include "outer_attention.h"
@@ -16,7 +17,9 @@
 #define MMKGC_KERNELS(X)                                   \
   X(AnswerLossForward, "answer_loss_forward", 10)          \
   X(AnswerLossBackward, "answer_loss_backward", 11)        \
-  X(CountRivals, "count_rivals", 19)                       \
+  X(CountRivals, "count_rivals", 20)                       \
+  X(DistancesForward, "distances_forward", 10)             \
+  X(DistancesBackward, "distances_backward", 12)           \
   X(ExchangeForward, "exchange_forward", 7)                \
   X(ExchangeBackward, "exchange_backward", 9)              \
   X(OuterAttentionForward, "outer_attention_forward", 8)   \

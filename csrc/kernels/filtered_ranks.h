@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../maths/answer_lists.h"
+#include "../maths/metrics.h"
 #include "../maths/scratch.h"
 
 namespace mmkgc {
@@ -9,11 +10,12 @@ namespace mmkgc {
 struct CountRivals {
   static constexpr bool kLongRows = true;
 
-  Size rows, query_count, width, entity_count, total_answers;
+  Size rows, query_count, entity_count, total_answers;
+  Size similarity, width;         // the width of one part of a vector
   Size first, block;              // the block is candidates [first, first + block)
-  const float* products;          // [query_count, block], without the bias
-  const float* queries;           // [query_count, width]
-  const float* candidates;        // [entity_count, width]
+  const float* products;          // [query_count, block]: dot products or negated distances
+  const float* queries;           // [query_count, parts, width]
+  const float* candidates;        // [entity_count, parts, width]
   const float* bias;              // [entity_count]
   const float* tolerances;        // [query_count]: the most that a rough score is off by
   const Size *owners, *targets;   // [rows]: each target's query, and its entity
@@ -24,6 +26,32 @@ struct CountRivals {
 
   // In double and in one fixed order, so that equal vectors get equal scores wherever they stand.
   LANE_FN float exact_score(Size query, Size entity) const {
+    if (similarity == kDot) return exact_dot(query, entity);
+    const double sum = with_metric(similarity, [&](auto metric) {
+      return exact_sum<decltype(metric)>(query, entity);
+    });
+    return static_cast<float>(bias[entity] - (similarity == kEuclidean ? sqrt(sum + FLT_MIN) : sum));
+  }
+
+  struct OneDouble {
+    LANE_FN static double abs(double x) { return fabs(x); }
+    LANE_FN static double rsqrt(double x) { return 1 / sqrt(x); }
+  };
+
+  template <class Metric>
+  LANE_FN double exact_sum(Size query, Size entity) const {
+    constexpr int kQueryParts = Metric::kQueryParts, kParts = Metric::kCandidateParts;
+    const float *left = queries + query * kQueryParts * width, *right = candidates + entity * kParts * width;
+    double total = 0, q[kQueryParts], c[kParts];
+    for (Size i = 0; i < width; ++i) {
+      UNROLL for (int part = 0; part < kQueryParts; ++part) q[part] = left[part * width + i];
+      UNROLL for (int part = 0; part < kParts; ++part) c[part] = right[part * width + i];
+      total += Metric::template term<OneDouble>(q, c);
+    }
+    return total;
+  }
+
+  LANE_FN float exact_dot(Size query, Size entity) const {
     constexpr int kChains = 8;
     const float *left = queries + query * width, *right = candidates + entity * width;
     double sums[kChains] = {}, total = bias[entity];

@@ -6,8 +6,11 @@
 //   L::splat(x)              x in every lane
 //   L::load(p), store(p, x)  lane i moves p[i]
 //   L::load(p, count, fill), store(p, count, x)   the same for the first `count` lanes only
+//   L::gather(p, stride, count)   lane i loads p[i * stride], or zero from `count` on
 //   L::store_scalar(p, x)    one lane writes x
 //   L::sum, min, max(x)      reduce over the lanes; every lane gets the same float
+//   L::abs(x), rsqrt(x)      rsqrt takes positive, normal floats
+//   L::flip_sign(x, y)       x, negated where y has its sign bit set
 //   L::exp2(x)               2^x for x <= 0; zero where that is not a normal float
 //   L::for_each(n, f)        calls f(i) once for each i < n, on any lane, after all earlier stores
 //   L::sum_each(n, f)        the sum of those f(i), for every lane

@@ -21,6 +21,7 @@ def run(arguments: list[str]) -> None:
     """Options override `--config`, which overrides `--preset`, in whatever order they are given."""
     first_pass = argparse.ArgumentParser("mmkgc train", add_help=False, allow_abbrev=False)
     _add_run_options(first_pass)
+    first_pass.add_argument("--model")  # the other defaults depend on it
     options, rest = first_pass.parse_known_args(arguments)
     layers = [settings.read_preset(options.preset)]
     layers += [settings.read_yaml(Path(path)) for path in options.config or []]
@@ -34,7 +35,7 @@ def run(arguments: list[str]) -> None:
     parser = settings.config_parser(prog="mmkgc train", description=__doc__, allow_abbrev=False)
     _add_run_options(parser)  # for the help
     with settings.parser_errors():
-        base = parser.parse_object(asdict(settings.resolve(*layers)))
+        base = parser.parse_object(asdict(settings.resolve(*layers, {"model": options.model})))
         config = settings.to_config(parser.parse_args(rest, base))
 
     from mmkgc_dgl.pipeline import run_config

@@ -1,18 +1,15 @@
 """The knowledge graph: a DGL heterograph, and the labels of its nodes and edges."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
-import torch
 from torch import Tensor
 
 from mmkgc_dgl import settings
 from mmkgc_dgl.config import SplitConfig
-from mmkgc_dgl.data import splits
+from mmkgc_dgl.data import heterographs, splits, user_graphs
 from mmkgc_dgl.data.datasets import locate
 from mmkgc_dgl.data.schema import triples_of
 from mmkgc_dgl.data.tables import Table, read_table
@@ -31,24 +28,47 @@ def _as_table(entities: Entities) -> Table | None:
     return None if entities is None else read_table(Path(entities).expanduser())
 
 
+def _into_parts(rows: list[Tensor], source: str, split: SplitConfig) -> dict[str, Tensor]:
+    """Drop repeats, split one list of triples or keep three, and count what leaks between them."""
+    if len(rows) > 1 and split != SplitConfig():
+        raise InputError(f"{source}: is already split, so it takes no split settings")
+    numbered = [splits.distinct(part) for part in rows]
+    if repeats := sum(map(len, rows)) - sum(map(len, numbered)):
+        log.warning(f"{source}: dropped {repeats:,} repeated triples")
+    if len(numbered) == 1:
+        triples = splits.split(numbered[0], split)
+    else:
+        triples = dict(zip(splits.PARTS, numbered, strict=True))
+    for part in splits.PARTS[1:]:
+        if linked := splits.count_linked_in_train(triples["train"], triples[part]):
+            log.warning(
+                f"{source}: {linked:,} of {len(triples[part]):,} {part} triples join two "
+                "entities that train also joins, which can flatter the metrics"
+            )
+    return triples
+
+
 class KnowledgeGraph:
     """Typed entities and their triples, split into train, valid and test.
 
     Attributes:
         vocabulary: The labels. Entities are numbered type by type, in the order of `ntypes`.
+        triples: For each part, its [n, 3] head, relation and tail numbers.
+        node_vectors: For each modality that a DGL graph's nodes brought, its vectors by node type.
         origin: The settings `data`, `entities` and `split` that it was read with.
     """
 
     def __init__(
-        self, vocabulary: Vocabulary, triples: dict[str, Tensor], origin: Mapping[str, Any]
+        self,
+        vocabulary: Vocabulary,
+        triples: dict[str, Tensor],
+        graph: "dgl.DGLGraph",
+        origin: Mapping[str, Any],
     ) -> None:
-        self.vocabulary, self.origin = vocabulary, origin
-        self._type_sizes: dict[str, int] = dict(
-            vocabulary.entities.groupby("type", sort=False).size().items()
-        )
-        starts = np.cumsum([0, *self._type_sizes.values()]).tolist()
-        self._type_starts = dict(zip(self._type_sizes, starts, strict=False))
-        self._graph = self._build_heterograph(triples)
+        if len(vocabulary.entities) < 2:
+            raise InputError(f"{origin['data']}: has only one entity, so there is nothing to rank")
+        self.vocabulary, self.triples, self._graph, self.origin = vocabulary, triples, graph, origin
+        self.node_vectors: dict[str, dict[str, Tensor]] = {}
 
     @classmethod
     def read(
@@ -75,6 +95,38 @@ class KnowledgeGraph:
         return cls._from_labels([triples], _as_table(entities), "frame", entities, split)
 
     @classmethod
+    def from_dgl(
+        cls,
+        graph: "dgl.DGLGraph",
+        nodes: Mapping[str, pd.DataFrame] | None = None,
+        features: Collection[str] | None = None,
+        relations: Sequence[str] | None = None,
+        split: Split = None,
+    ) -> "KnowledgeGraph":
+        """Adopt a DGL graph, which is not changed. Node 7 of the type `drug` is `drug::7`.
+
+        Args:
+            graph: A heterograph, or a homogeneous graph with an `etype` on its edges. It is split,
+                unless it has a `train_mask`, `valid_mask` and `test_mask` on its edges.
+            nodes: For some node types, a frame with a row per node, in their order, and any of the
+                columns name, description and smiles.
+            features: The node fields that are modalities; by default all that hold float vectors.
+            relations: The name of each value of `etype`.
+            split: How to split a graph without masks.
+        """
+        source, split = "dgl graph", settings.resolve({"split": split}).split
+        graph = user_graphs.as_heterograph(graph, relations)
+        is_split = user_graphs.settle_masks(graph)
+        vocabulary = user_graphs.vocabulary_of(graph, nodes)
+        rows = heterographs.masked_triples(graph, vocabulary)
+        triples = _into_parts(rows if is_split else rows[:1], source, split)
+        if not is_split:
+            heterographs.mark_parts(graph, vocabulary, triples)
+        kg = cls(vocabulary, triples, graph, {"data": source, "split": split})
+        kg.node_vectors = user_graphs.node_vectors(graph, features)
+        return kg
+
+    @classmethod
     def _from_labels(
         cls,
         parts: list[pd.DataFrame],
@@ -84,26 +136,11 @@ class KnowledgeGraph:
         split: Split,
     ) -> "KnowledgeGraph":
         split = settings.resolve({"split": split}).split
-        if len(parts) > 1 and split != SplitConfig():
-            raise InputError(f"{source}: is already split; the split settings are for one table")
         vocabulary, rows = Vocabulary.build(parts, attributes)
-        if len(vocabulary.entities) < 2:
-            raise InputError(f"{source}: has only one entity, so there is nothing to rank")
-        numbered = [splits.distinct(part) for part in rows]
-        if repeats := sum(map(len, rows)) - sum(map(len, numbered)):
-            log.warning(f"{source}: dropped {repeats:,} repeated triples")
-        if len(numbered) == 1:
-            triples = splits.split(numbered[0], split)
-        else:
-            triples = dict(zip(splits.PARTS, numbered, strict=True))
-        for part in splits.PARTS[1:]:
-            if linked := splits.count_linked_in_train(triples["train"], triples[part]):
-                log.warning(
-                    f"{source}: {linked:,} of {len(triples[part]):,} {part} triples join two "
-                    "entities that train also joins, which can flatter the metrics"
-                )
+        triples = _into_parts(rows, source, split)
         file = None if isinstance(entities, pd.DataFrame) else entities
-        return cls(vocabulary, triples, {"data": source, "entities": file, "split": split})
+        origin = {"data": source, "entities": file, "split": split}
+        return cls(vocabulary, triples, heterographs.build(vocabulary, triples), origin)
 
     @property
     def num_entities(self) -> int:
@@ -115,31 +152,16 @@ class KnowledgeGraph:
         """Without inverses."""
         return len(self.vocabulary.relations)
 
-    @cached_property
-    def triples(self) -> dict[str, Tensor]:
-        """For each part, its [n, 3] head, relation and tail numbers."""
-        numbers = {name: number for number, name in enumerate(self.vocabulary.relations)}
-        found: dict[str, list[Tensor]] = {part: [] for part in splits.PARTS}
-        for etype in self._graph.canonical_etypes:
-            head_type, relation, tail_type = etype
-            heads, tails = self._graph.edges(etype=etype)
-            heads, tails = (
-                heads + self._type_starts[head_type],
-                tails + self._type_starts[tail_type],
-            )
-            edges = torch.stack([heads, torch.full_like(heads, numbers[relation]), tails], dim=1)
-            for part, pieces in found.items():
-                pieces.append(edges[self._graph.edges[etype].data[f"{part}_mask"]])
-        return {part: torch.cat(pieces) for part, pieces in found.items()}
-
     def to_dgl(self, part: str | None = None) -> "dgl.DGLGraph":
         """The heterograph, with `train_mask`, `valid_mask` and `test_mask` on its edges.
+
+        One from `from_dgl` keeps all its types, its order of nodes and edges, and their fields.
 
         Args:
             part: Keep only the edges of this part, and every node.
         """
         if part is None:
-            return self._graph.clone()
+            return self._graph.local_var()
         if part not in splits.PARTS:
             raise InputError(f"{part!r} is not one of {', '.join(splits.PARTS)}")
         etypes = self._graph.canonical_etypes
@@ -152,28 +174,3 @@ class KnowledgeGraph:
             f"KnowledgeGraph({self.num_entities:,} entities, {self.num_relations:,} relations; "
             f"{counts} triples)"
         )
-
-    def _build_heterograph(self, triples: dict[str, Tensor]) -> "dgl.DGLGraph":
-        types = list(self._type_sizes)
-        type_of = np.repeat(np.arange(len(types)), list(self._type_sizes.values()))
-        heads, relations, tails = torch.cat([triples[part] for part in splits.PARTS]).numpy().T
-        part_of = np.repeat(
-            np.arange(3, dtype=np.int8), [len(triples[part]) for part in splits.PARTS]
-        )
-        shape = (len(types), self.num_relations, len(types))
-        kinds = pd.Series(np.ravel_multi_index((type_of[heads], relations, type_of[tails]), shape))
-
-        edges, parts = {}, {}
-        for kind, rows in kinds.groupby(kinds).indices.items():
-            head_type, relation, tail_type = np.unravel_index(kind, shape)
-            etype = (types[head_type], self.vocabulary.relations[relation], types[tail_type])
-            edges[etype] = (
-                torch.from_numpy(heads[rows] - self._type_starts[etype[0]]),
-                torch.from_numpy(tails[rows] - self._type_starts[etype[2]]),
-            )
-            parts[etype] = torch.from_numpy(part_of[rows])
-        graph = dgl.heterograph(edges, self._type_sizes)
-        for etype, part_of_edge in parts.items():
-            for index, part in enumerate(splits.PARTS):
-                graph.edges[etype].data[f"{part}_mask"] = part_of_edge == index
-        return graph

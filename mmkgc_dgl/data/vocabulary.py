@@ -14,6 +14,7 @@ from mmkgc_dgl.data.schema import join_attributes
 from mmkgc_dgl.data.tables import Table
 from mmkgc_dgl.errors import InputError
 
+LEARNED_FIELD = "learned"  # where a run writes its vectors into a DGL graph
 _MATCHES_SHOWN = 5
 
 
@@ -22,7 +23,7 @@ class Vocabulary:
     """Entities and relations, each numbered by its position.
 
     Attributes:
-        entities: Columns id, type, name, description and smiles, sorted by type and then id.
+        entities: Columns id, type, name, description and smiles, one type after another.
         relations: Sorted names. The inverse of relation `r` is `r + len(relations)`.
     """
 
@@ -41,6 +42,12 @@ class Vocabulary:
         triples = torch.from_numpy(np.stack([heads, relation_codes, tails], axis=1))
         vocabulary = cls(entities.reset_index(drop=True), list(relations))
         return vocabulary, list(triples.split([len(part) for part in parts]))
+
+    @cached_property
+    def type_rows(self) -> dict[str, range]:
+        """The numbers of each type's entities."""
+        groups = self.entities.groupby("type", sort=False).indices
+        return {name: range(rows[0], rows[-1] + 1) for name, rows in groups.items()}
 
     def entity_number(self, label: str) -> int:
         """The entity with this id or, failing that, this name, in any letter case."""

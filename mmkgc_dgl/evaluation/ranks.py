@@ -56,11 +56,9 @@ class Ranker:
             batch = queries[rows]
             pieces = batch.entities.split(_ENCODED_AT_ONCE), batch.relations.split(_ENCODED_AT_ONCE)
             vectors = torch.cat(list(map(scorer.query, *pieces)))
-            targets = batch.answers.pairs()
+            table, targets = (scorer.candidates, scorer.bias), batch.answers.pairs()
             found.append(
-                filtered_ranks(
-                    vectors, scorer.candidates, scorer.bias, *targets, known.select(rows)
-                )
+                filtered_ranks(vectors, *table, *targets, known.select(rows), scorer.similarity)
             )
         ranks = torch.cat(found).cpu()
         require_numbers(ranks)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mmkgc_dgl.config import MoleculeConfig
-from mmkgc_dgl.dgl_import import dgl
+from mmkgc_dgl.dgl_import import dgl, dgl_serves
 from mmkgc_dgl.errors import InputError, first_line
 from mmkgc_dgl.features.cache import cache_folder
 from mmkgc_dgl.features.molecule_graphs import (
@@ -30,9 +30,12 @@ _BATCH_SIZE = 64
 
 
 class MoleculeEncoder(nn.Module):
-    """dgllife's GIN over graphs from `molecule_graph`."""
+    """dgllife's GIN, over batched graphs from `molecule_graph` or its `Pretrain` featurisers.
 
-    def __init__(self, width: int, layers: int) -> None:
+    The graphs may stay on the CPU whatever the module's device.
+    """
+
+    def __init__(self, width: int = 300, layers: int = 5) -> None:
         from dgllife.model import GIN  # a second that a cached run never spends
 
         super().__init__()
@@ -40,19 +43,43 @@ class MoleculeEncoder(nn.Module):
         self.gin = GIN(*sizes, num_layers=layers, emb_dim=width, JK="last", dropout=0.0)
 
     def forward(self, batch: "dgl.DGLGraph") -> Tensor:
+        """[molecules, width]: the mean over each molecule's atoms."""
+        atoms = self.atoms(batch)
+        sizes = batch.batch_num_nodes().long().to(atoms.device)
+        return torch.segment_reduce(atoms, "mean", lengths=sizes)
+
+    def atoms(self, batch: "dgl.DGLGraph") -> Tensor:
         """[atoms, width]"""
-        atoms = [batch.ndata[name] for name in ATOM_CODES]
-        return self.gin(batch, atoms, [batch.edata[name] for name in BOND_CODES])
+        device = next(self.parameters()).device
+        atoms = [batch.ndata[name].to(device) for name in ATOM_CODES]
+        bonds = [batch.edata[name].to(device) for name in BOND_CODES]
+        graph = batch.to(device) if dgl_serves(device) else _TorchGraph(batch, device)
+        return self.gin(graph, atoms, bonds)
 
     @torch.no_grad()
     def embed(self, graphs: list["dgl.DGLGraph"]) -> Tensor:
-        """[molecules, width]: the mean over each molecule's atoms."""
+        """[molecules, width] on the CPU, for any number of single graphs."""
         self.eval()
-        vectors = []
-        for start in progress(range(0, len(graphs), _BATCH_SIZE), "molecules"):
-            batch = dgl.batch(graphs[start : start + _BATCH_SIZE])
-            vectors.append(dgl.ops.segment_reduce(batch.batch_num_nodes(), self(batch), "mean"))
-        return torch.cat(vectors)
+        starts = progress(range(0, len(graphs), _BATCH_SIZE), "molecules")
+        return torch.cat([self(dgl.batch(graphs[at : at + _BATCH_SIZE])).cpu() for at in starts])
+
+
+class _TorchGraph:
+    """As much of a DGL graph as dgllife's GIN uses, for a device that DGL does not serve."""
+
+    def __init__(self, graph: "dgl.DGLGraph", device: torch.device) -> None:
+        self._sources, self._targets = (ends.long().to(device) for ends in graph.edges())
+        self.ndata: dict[str, Tensor] = {}
+        self.edata: dict[str, Tensor] = {}
+
+    def local_var(self) -> "_TorchGraph":
+        return self
+
+    def update_all(self, message: Any, reduce: Any) -> None:
+        """Only for the message `u_add_e` and the reduction `sum`."""
+        nodes = self.ndata[message.lhs_field]
+        sent = nodes.index_select(0, self._sources) + self.edata[message.rhs_field]
+        self.ndata[reduce.out_field] = sent.new_zeros(nodes.shape).index_add(0, self._targets, sent)
 
 
 def weights_file(source: str) -> Path:
@@ -99,24 +126,27 @@ def load_encoder(path: Path) -> MoleculeEncoder:
     return encoder
 
 
-def pretrain_encoder(graphs: list["dgl.DGLGraph"], config: MoleculeConfig) -> MoleculeEncoder:
+def pretrain_encoder(
+    graphs: list["dgl.DGLGraph"], config: MoleculeConfig, device: torch.device | str = "cpu"
+) -> MoleculeEncoder:
     """Train a GIN to name hidden atoms and bonds (attribute masking; Hu et al., ICLR 2020)."""
     encoder = MoleculeEncoder(config.gin_width, config.gin_layers)
     name_atom = nn.Linear(config.gin_width, MASKED_ATOM)
     name_bond = nn.Linear(config.gin_width, SELF_LOOP)
-    optimiser = torch.optim.Adam(
-        nn.ModuleList([encoder, name_atom, name_bond]).parameters(), lr=0.002, fused=True
-    )
+    modules = nn.ModuleList([encoder, name_atom, name_bond]).to(device)
+    optimiser = torch.optim.Adam(modules.parameters(), lr=0.002, fused=True)
     losses = []
     for _ in progress(range(config.gin_steps), "GIN pre-training"):
         batch = dgl.batch([graphs[index] for index in torch.randint(len(graphs), (_BATCH_SIZE,))])
         atoms, elements = _hide_atoms(batch)
         bonds, bond_types = _hide_bonds(batch)
-        states = encoder(batch)
-        loss = functional.cross_entropy(name_atom(states[atoms]), elements)
+        states = encoder.atoms(batch)
+        loss = functional.cross_entropy(name_atom(states[atoms]), elements.to(device))
         if len(bonds):
-            begins, ends = (states.index_select(0, end) for end in batch.find_edges(bonds))
-            loss = loss + functional.cross_entropy(name_bond(begins + ends), bond_types)
+            begins, ends = (
+                states.index_select(0, end.to(device)) for end in batch.find_edges(bonds)
+            )
+            loss = loss + functional.cross_entropy(name_bond(begins + ends), bond_types.to(device))
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

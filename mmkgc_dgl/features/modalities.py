@@ -54,7 +54,7 @@ def compute_features(
         elif name == "text":
             features[name] = text_feature(entities, config.text, device)
         else:
-            features[name] = molecule_feature(entities, config.molecule)
+            features[name] = molecule_feature(entities, config.molecule, device)
         present, width = features[name].vectors.shape
         log.info(f"{name}: {present:,} of {len(entities):,} entities, {width:,} wide")
     return {name: features[name] for name in names}

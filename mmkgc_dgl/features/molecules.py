@@ -23,7 +23,9 @@ from mmkgc_dgl.seeding import seeded
 _REJECTS_SHOWN = 10
 
 
-def molecule_feature(entities: pd.DataFrame, config: MoleculeConfig) -> Feature:
+def molecule_feature(
+    entities: pd.DataFrame, config: MoleculeConfig, device: torch.device | str = "cpu"
+) -> Feature:
     """Vectors for the entities whose SMILES RDKit reads. Salts and complexes stay whole."""
     given = entities[entities["smiles"] != ""]
     smiles = given["smiles"].tolist()
@@ -31,7 +33,7 @@ def molecule_feature(entities: pd.DataFrame, config: MoleculeConfig) -> Feature:
     encoded = cached(
         "molecule",
         [smiles, asdict(config), weights, rdkit.__version__],
-        lambda: _encode(smiles, config, weights),
+        lambda: _encode(smiles, config, weights, device),
     )
     readable = encoded["readable"].numpy()
     if rejects := given["id"][~readable].tolist():
@@ -42,7 +44,9 @@ def molecule_feature(entities: pd.DataFrame, config: MoleculeConfig) -> Feature:
     return Feature(numbers, torch.cat(blocks, dim=1) / len(blocks) ** 0.5)
 
 
-def _encode(smiles: list[str], config: MoleculeConfig, weights: Path | None) -> dict[str, Tensor]:
+def _encode(
+    smiles: list[str], config: MoleculeConfig, weights: Path | None, device: torch.device | str
+) -> dict[str, Tensor]:
     with rdBase.BlockLogs():
         parsed = [Chem.MolFromSmiles(text) for text in smiles]
     molecules = [molecule for molecule in parsed if molecule is not None]
@@ -56,8 +60,12 @@ def _encode(smiles: list[str], config: MoleculeConfig, weights: Path | None) -> 
     if config.gin != "none":
         graphs = [molecule_graph(molecule) for molecule in molecules]
         with seeded(0):  # not the run's seed, so that repeated runs share the cache
-            encoder = gin.load_encoder(weights) if weights else gin.pretrain_encoder(graphs, config)
-        encoded["gin"] = encoder.embed(graphs)
+            encoder = (
+                gin.load_encoder(weights)
+                if weights
+                else gin.pretrain_encoder(graphs, config, device)
+            )
+        encoded["gin"] = encoder.to(device).embed(graphs)
     if config.fingerprint_bits:
         morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=config.fingerprint_bits)
         bits = [morgan.GetFingerprintAsNumPy(molecule) for molecule in molecules]

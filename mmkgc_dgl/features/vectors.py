@@ -15,7 +15,7 @@ from mmkgc_dgl.errors import InputError, first_line
 from mmkgc_dgl.features.feature import Feature, standardise
 from mmkgc_dgl.notices import log
 
-VectorSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Mapping[str, Any]
+VectorSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Mapping[str, Any] | Feature
 
 
 def supplied_feature(entities: pd.DataFrame, name: str, source: VectorSource) -> Feature:
@@ -27,6 +27,8 @@ def supplied_feature(entities: pd.DataFrame, name: str, source: VectorSource) ->
         source: A table with a column `id` and columns of numbers, an `.npz` with arrays `ids` (of
             strings) and `vectors`, a frame indexed by id, or a mapping from id to vector.
     """
+    if isinstance(source, Feature):  # a graph's own node features
+        return source
     origin = os.fspath(source) if isinstance(source, str | os.PathLike) else f"vectors {name!r}"
     try:
         ids, vectors = _read(source)
@@ -56,7 +58,7 @@ def supplied_feature(entities: pd.DataFrame, name: str, source: VectorSource) ->
     return Feature(torch.from_numpy(present), standardise(torch.from_numpy(vectors[rows[present]])))
 
 
-def _read(source: VectorSource) -> tuple[Any, Any]:
+def _read(source: Any) -> tuple[Any, Any]:
     if isinstance(source, pd.DataFrame):
         frame = source.set_index("id") if "id" in source else source
         return frame.index, frame.to_numpy()

@@ -38,9 +38,14 @@ class Predictor:
         bias = self._scorer.bias.where(torch.from_numpy(offered).to(self._device), -torch.inf)
         zero = asked.new_zeros(1)
         nothing = AnswerLists(starts=zero, counts=zero, entities=zero[:0])
-        count = int(offered.sum())
+        count, scorer = int(offered.sum()), self._scorer
         scores, chosen = top_candidates(
-            self._scorer.query(*asked), self._scorer.candidates, bias, min(top, count), nothing
+            scorer.query(*asked),
+            scorer.candidates,
+            bias,
+            min(top, count),
+            nothing,
+            scorer.similarity,
         )
         require_numbers(scores)
 

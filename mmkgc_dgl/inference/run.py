@@ -3,17 +3,23 @@
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import pandas as pd
+import torch
+from torch import Tensor
 
+from mmkgc_dgl.data.vocabulary import LEARNED_FIELD
 from mmkgc_dgl.devices import choose_device
 from mmkgc_dgl.errors import InputError, first_line
 from mmkgc_dgl.evaluation.metrics import Metrics, summarise
 from mmkgc_dgl.evaluation.ranks import Ranker, Side
 from mmkgc_dgl.inference.predictor import Predictor
-from mmkgc_dgl.models import LinkModel, model_class
+from mmkgc_dgl.models import MODELS, LinkModel
 from mmkgc_dgl.runs.folder import RunInputs, RunResults, read_run
+
+if TYPE_CHECKING:
+    import dgl
 
 
 class Run:
@@ -78,6 +84,29 @@ class Run:
         number += 0 if tail is None else len(self.vocabulary.relations)
         return self._predictor.answer(entity, number, top, include_known, any_type)
 
+    @torch.no_grad()
+    def vectors(self) -> dict[str, Tensor]:
+        """For each entity type, the [entities, width] that the model scores as candidates."""
+        table = self.model.eval().scorer().candidates
+        rows = self.vocabulary.type_rows.items()
+        return {name: table[span.start : span.stop].to("cpu", copy=True) for name, span in rows}
+
+    def write_vectors(self, graph: "dgl.DGLGraph", field: str = LEARNED_FIELD) -> None:
+        """Put `vectors` into `graph.nodes[type].data[field]`.
+
+        Args:
+            graph: The one that was given to `from_dgl`, or one from `to_dgl`.
+            field: The name to write them under.
+        """
+        vectors = self.vectors()
+        if len(graph.ntypes) == len(vectors) == 1:  # a homogeneous graph's type has no name
+            vectors = {graph.ntypes[0]: vectors.popitem()[1]}
+        sizes = {name: graph.num_nodes(name) for name in graph.ntypes if graph.num_nodes(name)}
+        if sizes != (known := {name: len(rows) for name, rows in vectors.items()}):
+            raise InputError(f"the run has the nodes {known}, but this graph has {sizes}")
+        for name, rows in vectors.items():
+            graph.nodes[name].data[field] = rows.to(graph.device)
+
     @cached_property
     def _predictor(self) -> Predictor:
         return Predictor(self.model, self.vocabulary, self._triples)
@@ -87,7 +116,7 @@ def load(folder: str | Path, device: str = "auto") -> Run:
     """Open a run folder. It needs neither the data nor the encoders that it was trained from."""
     folder = Path(folder).expanduser()
     inputs, results = read_run(folder)
-    model = model_class(inputs.config.model)(inputs.for_model(), inputs.config)
+    model = MODELS[inputs.config.model](inputs.for_model(), inputs.config)
     try:
         model.load_state_dict(results.weights)
     except RuntimeError as error:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from mmkgc_dgl.config import Config
 from mmkgc_dgl.features.feature import Feature
+from mmkgc_dgl.ops import Similarity
 
 
 @dataclass
@@ -18,38 +20,53 @@ class ModelInputs:
         num_entities: Over all types.
         num_relations: Without inverses.
         features: By modality, structure aside.
+        train: [n, 3] triples.
     """
 
     num_entities: int
     num_relations: int
     features: dict[str, Feature]
+    train: Tensor
 
 
 @dataclass
 class Scorer:
-    """A model at its current weights: the scores are `query(e, r) @ candidates.T + bias`.
+    """A model at its current weights: `ops.pair_scores` of these are its scores.
 
     Attributes:
         query: [batch] entities and [batch] relations to [batch, d]. A head query is a tail query on
             the inverse relation, `r + num_relations`.
         candidates: [entities, d]
         bias: [entities]
+        similarity: How a query meets a candidate.
+        penalty: From [batch] heads, relations and tails, to what training adds to their losses.
     """
 
     query: Callable[[Tensor, Tensor], Tensor]
     candidates: Tensor
     bias: Tensor
+    similarity: Similarity = "dot"
+    penalty: Callable[[Tensor, Tensor, Tensor], Tensor] | None = None
 
 
 class LinkModel(nn.Module, ABC):
-    """A model that answers (entity, relation, ?). It has a learned `bias` per candidate."""
+    """A model that answers (entity, relation, ?).
 
-    # Whether a training step on a GPU has fixed shapes and never waits, as a CUDA graph needs.
+    Attributes:
+        takes_features: Whether it uses any modality but structure.
+        learns_bias: Whether the bias of each candidate is a weight, or one constant for all.
+        has_static_step: Whether a training step on a GPU has fixed shapes and never waits, as a
+            CUDA graph needs.
+    """
+
+    takes_features = False
+    learns_bias = False
     has_static_step = False
 
-    def __init__(self, num_entities: int) -> None:
+    def __init__(self, inputs: ModelInputs, config: Config) -> None:
         super().__init__()
-        self.bias = nn.Parameter(torch.zeros(num_entities))
+        bias = torch.zeros(inputs.num_entities)
+        self.bias = nn.Parameter(bias) if self.learns_bias else nn.Buffer(bias)
 
     @abstractmethod
     def scorer(self) -> Scorer:

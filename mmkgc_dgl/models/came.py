@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from mmkgc_dgl.config import Config
 from mmkgc_dgl.models.base import LinkModel, ModelInputs, Scorer, embedding_table
-from mmkgc_dgl.models.modality import Modality
+from mmkgc_dgl.models.modality import ProjectedFeatures
 from mmkgc_dgl.models.shared_table import SharedTable
 from mmkgc_dgl.nn import TCA, ConvBranch, MultimodalFusion
 from mmkgc_dgl.nn.linear import Linear
@@ -20,24 +20,17 @@ class CamE(LinkModel):
     and the entity table holds only the candidates.
     """
 
-    has_static_step = True
+    takes_features = learns_bias = has_static_step = True
 
     def __init__(self, inputs: ModelInputs, config: Config) -> None:
-        super().__init__(inputs.num_entities)
+        super().__init__(inputs, config)
         shape = config.came
         self.entities = embedding_table(inputs.num_entities, shape.width)
         self.relations = embedding_table(2 * inputs.num_relations, shape.width)
-        modalities = [
-            Modality(feature, inputs.num_entities) for feature in inputs.features.values()
-        ]
-        self.modalities = nn.ModuleList(modalities)
-        self.into_table = nn.ModuleList(
-            Linear(modality.width, shape.width)
-            for modality in (modalities if shape.candidate_features else [])
-        )
+        self.features = ProjectedFeatures(inputs, shape.width if shape.candidate_features else None)
 
         has_structure = config.modalities is None or "structure" in config.modalities
-        widths = [modality.width for modality in modalities]
+        widths = [modality.width for modality in self.features.modalities]
         self.multimodal = _MultimodalBranch(widths, has_structure, config) if widths else None
         self.structural = _StructuralBranch(config) if has_structure else None
 
@@ -49,11 +42,7 @@ class CamE(LinkModel):
 
     def scorer(self) -> Scorer:
         """Add the projected features to the entity table, if the config asks for that."""
-        table: Tensor = self.entities
-        for modality, project in zip(self.modalities, self.into_table, strict=False):
-            projected = project(modality.get_buffer("vectors").float()).to(table.dtype)
-            table = table.index_add(0, modality.get_buffer("entities"), projected)
-        shared = SharedTable(table)
+        shared = SharedTable(self.features(self.entities))
         return Scorer(partial(self._query, shared), shared.whole, self.bias)
 
     def _query(self, table: SharedTable, entities: Tensor, relations: Tensor) -> Tensor:
@@ -62,7 +51,7 @@ class CamE(LinkModel):
         relation = self.relations.index_select(0, relations)
         parts = []
         if self.multimodal is not None:
-            features = [modality(distinct) for modality in self.modalities]
+            features = [modality(distinct) for modality in self.features.modalities]
             parts.append(self.multimodal(features, structure, position, relation))
         if self.structural is not None:
             parts.append(self.structural(structure.index_select(0, position), relation))

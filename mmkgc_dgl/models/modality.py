@@ -1,9 +1,11 @@
-"""A modality's fixed vectors, as a module."""
+"""The modalities' fixed vectors, as modules."""
 
 import torch
 from torch import Tensor, nn
 
 from mmkgc_dgl.features.feature import Feature
+from mmkgc_dgl.models.base import ModelInputs
+from mmkgc_dgl.nn.linear import Linear
 
 
 class Modality(nn.Module):
@@ -26,3 +28,30 @@ class Modality(nn.Module):
         rows = self.row_of_entity[entities]
         present = rows >= 0
         return self.vectors[rows].float() * present.unsqueeze(1), present
+
+
+class ProjectedFeatures(nn.Module):
+    """Every modality, and a linear map from each to `width`, unless that is None.
+
+    Attributes:
+        has_any: A bool [entities, 1].
+    """
+
+    has_any: Tensor
+
+    def __init__(self, inputs: ModelInputs, width: int | None) -> None:
+        super().__init__()
+        self.modalities = [Modality(x, inputs.num_entities) for x in inputs.features.values()]
+        self._follow_the_device = nn.ModuleList(self.modalities)
+        self.maps = nn.ModuleList(Linear(x.width, width) for x in self.modalities if width)
+        has_any = torch.zeros(inputs.num_entities, 1, dtype=torch.bool)
+        for modality in self.modalities:
+            has_any[modality.entities] = True
+        self.register_buffer("has_any", has_any, persistent=False)
+
+    def forward(self, table: Tensor) -> Tensor:
+        """The [entities, width] table, plus the projection of each modality that an entity has."""
+        for modality, project in zip(self.modalities, self.maps, strict=False):
+            projected = project(modality.vectors.float()).to(table.dtype)
+            table = table.index_add(0, modality.entities, projected)
+        return table

@@ -1,63 +1,29 @@
 """CompGCN (Vashishth et al., ICLR 2020), in memory that does not grow as edges x width."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, get_args
+from typing import Any, get_args
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from mmkgc_dgl.config import Composition
-from mmkgc_dgl.nn.aggregation import EdgeSum
 from mmkgc_dgl.nn.linear import Linear
+from mmkgc_dgl.nn.neighbourhoods import Graphs, Neighbourhoods, Nodes, per_layer
 
-if TYPE_CHECKING:
-    import dgl
-
-
-class RelationalEdges:
-    """A heterograph's edges and their inverses, grouped into distinct (node, relation) pairs.
-
-    Every composition is linear or affine in the neighbour. So a pair's neighbours are summed first,
-    and composed with its relation once. Nodes are numbered type by type, in the order of `ntypes`.
-
-    Args:
-        graph: On the CPU.
-        relations: The edge types' names in the order of the relation table, whose second half
-            holds the inverses. One name may join several pairs of node types.
-        device: Where the node vectors will be.
-    """
-
-    def __init__(
-        self, graph: "dgl.DGLGraph", relations: Sequence[str], device: torch.device | str = "cpu"
-    ) -> None:
-        from mmkgc_dgl.dgl_import import dgl
-
-        flat = dgl.to_homogeneous(graph)
-        heads, tails = (ends.long() for ends in flat.edges())
-        numbers = {name: number for number, name in enumerate(relations)}
-        forward = torch.tensor([numbers[name] for name in graph.etypes])[flat.edata[dgl.ETYPE]]
-        nodes, kinds = flat.num_nodes(), 2 * len(relations)
-
-        sources, targets = torch.cat([heads, tails]), torch.cat([tails, heads])
-        degrees = heads.bincount()[heads] * tails.bincount()[tails]
-        weights = degrees.float().rsqrt().repeat(2)
-        keys = targets * kinds + torch.cat([forward, forward + len(relations)])
-        pairs, pair_of_edge = keys.unique(return_inverse=True)
-        slots = 2 * (pairs // kinds) + (pairs % kinds >= len(relations))
-
-        count = len(pairs)
-        self.relation_of_pair = (pairs % kinds).to(device)
-        self.weight_of_pair = pair_of_edge.bincount(weights).unsqueeze(1).to(device)
-        self.sum_neighbours = EdgeSum(sources, pair_of_edge, weights.to(device), (count, nodes))
-        ones = torch.ones(count, device=device)
-        self.sum_by_direction = EdgeSum(torch.arange(count), slots, ones, (2 * nodes, count))
+REVERSE = "rev_"  # as `dgl.AddReverse` names them
 
 
 class CompGCN(nn.Module):
     """Updates node and relation vectors together.
 
+    Messages follow the edges. Those of a type `rev_NAME` count as inverse edges, which have weights
+    of their own; `dgl.AddReverse(sym_new_etype=True)` adds them. A node takes the mean of each
+    direction's messages, so a sample of its neighbours estimates the same result as all of them.
+
     Args:
-        width: Of both.
+        width: Of nodes and relations.
+        relations: The edge types' names, such as `graph.etypes`. Each distinct one gets a vector.
         layers: Rounds of message passing.
         composition: `subtract`, `multiply`, or `correlate` for circular correlation.
         dropout: Of each layer's messages.
@@ -66,6 +32,7 @@ class CompGCN(nn.Module):
     def __init__(
         self,
         width: int,
+        relations: Sequence[str],
         layers: int = 1,
         composition: Composition = "multiply",
         dropout: float = 0.1,
@@ -73,15 +40,25 @@ class CompGCN(nn.Module):
         super().__init__()
         if composition not in get_args(Composition):
             raise ValueError(f"composition must be one of {get_args(Composition)}")
+        self.names = list(dict.fromkeys(relations))
+        self.relations = nn.Parameter(nn.init.xavier_normal_(torch.empty(len(self.names), width)))
         self.layers = nn.ModuleList(_Layer(width, composition, dropout) for _ in range(layers))
+        self._routes = {
+            name: (row, int(name.startswith(REVERSE))) for row, name in enumerate(self.names)
+        }
 
-    def forward(
-        self, edges: RelationalEdges, nodes: Tensor, relations: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """[nodes, width] and [2 * relations, width] to the same."""
-        for layer in self.layers:
-            nodes, relations = layer(edges, nodes, relations)
-        return nodes, relations
+    def forward(self, graphs: Graphs, nodes: Nodes) -> tuple[Any, Tensor]:
+        """The new vectors of the nodes, in the form given, and [names, width] of the relations.
+
+        Args:
+            graphs: A graph, or a block per layer. It may stay on the CPU whatever the device.
+            nodes: [nodes, width] by node type, or all of them joined in the order of `ntypes`.
+        """
+        steps = per_layer(graphs, len(self.layers), self._routes, 2, self.relations.device)
+        x, relations = steps[0].join(nodes), self.relations
+        for layer, neighbourhoods in zip(self.layers, steps, strict=True):
+            x, relations = layer(neighbourhoods, x, relations)
+        return steps[-1].split(x, nodes), relations
 
 
 class _Layer(nn.Module):
@@ -93,22 +70,37 @@ class _Layer(nn.Module):
         self.by_self = Linear(width, width)
         self.next_relation = Linear(width, width)
         self.dropout = nn.Dropout(dropout)
-        self.norm = nn.BatchNorm1d(width)
+        self.norm = _BatchNorm(width)
 
-    def forward(
-        self, edges: RelationalEdges, nodes: Tensor, relations: Tensor
+    def forward(self, edges: Neighbourhoods, x: Tensor, relations: Tensor) -> tuple[Tensor, Tensor]:
+        received, own = self._compose(edges, x, relations)
+        mixed = self.dropout(self.by_direction(received.flatten(1))) + self.by_self(own)
+        return self.norm(mixed).tanh(), self.next_relation(relations)
+
+    def _compose(
+        self, edges: Neighbourhoods, x: Tensor, relations: Tensor
     ) -> tuple[Tensor, Tensor]:
-        of_pairs = relations.index_select(0, edges.relation_of_pair)
-        messages = self._compose(edges.sum_neighbours(nodes), of_pairs, edges.weight_of_pair)
-        received = self.by_direction(edges.sum_by_direction(messages).view(len(nodes), -1))
-        own = self.by_self(self._compose(nodes, self.self_relation, 1.0))
-        return self.norm(self.dropout(received) + own).tanh(), self.next_relation(relations)
-
-    def _compose(self, neighbours: Tensor, relations: Tensor, weight: Tensor | float) -> Tensor:
-        """`neighbours` is a weighted sum, whose weights add up to `weight`."""
-        if self.composition == "subtract":
-            return neighbours - weight * relations
+        """The mean message of each direction, and each node's to itself."""
         if self.composition == "multiply":
-            return neighbours * relations
-        spectrum = torch.fft.rfft(neighbours.float()).conj() * torch.fft.rfft(relations.float())
-        return torch.fft.irfft(spectrum, n=neighbours.shape[1])
+            return edges.mean(x, relations), edges.own(x) * self.self_relation
+        if self.composition == "subtract":
+            of_nodes = edges.mean(x, torch.ones_like(relations))
+            of_relations = edges.mean(torch.ones_like(x), relations)
+            return of_nodes - of_relations, edges.own(x) - self.self_relation
+        waves = _spectrum(x).conj()  # correlation is a product of spectra
+        received = edges.mean(waves, _spectrum(relations))
+        own = edges.own(waves) * _spectrum(self.self_relation)
+        return torch.fft.irfft(received, x.shape[1]), torch.fft.irfft(own, x.shape[1])
+
+
+def _spectrum(x: Tensor) -> Tensor:
+    return torch.fft.rfft(x.to(torch.promote_types(x.dtype, torch.float32)))
+
+
+class _BatchNorm(nn.BatchNorm1d):
+    """A loader's last batch may hold one node, which has no spread of its own."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if len(x) > 1:
+            return super().forward(x)
+        return functional.batch_norm(x, self.running_mean, self.running_var, self.weight, self.bias)

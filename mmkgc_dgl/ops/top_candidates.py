@@ -1,11 +1,14 @@
 """The best candidates of each query, a block of candidates at a time."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
 from mmkgc_dgl.ops.answer_lists import AnswerLists
-from mmkgc_dgl.ops.filtered_ranks import block_size, exact_scores
-from mmkgc_dgl.ops.linear import linear
+from mmkgc_dgl.ops.distances import Similarity
+from mmkgc_dgl.ops.filtered_ranks import block_size
+from mmkgc_dgl.ops.scores import exact_scores, pair_scores
 
 # Rough scores pick this many more than asked for, so that rounding does not decide the last places.
 _SPARE = 6
@@ -15,9 +18,14 @@ _GROUP = 32
 
 @torch.no_grad()
 def top_candidates(
-    queries: Tensor, candidates: Tensor, bias: Tensor, count: int, excluded: AnswerLists
+    queries: Tensor,
+    candidates: Tensor,
+    bias: Tensor,
+    count: int,
+    excluded: AnswerLists,
+    similarity: Similarity = "dot",
 ) -> tuple[Tensor, Tensor]:
-    """The highest of `queries @ candidates.T + bias`, best first, scored as the ranker scores them.
+    """The highest `pair_scores`, best first, scored as the ranker scores them.
 
     Args:
         queries: [q, d]
@@ -25,6 +33,7 @@ def top_candidates(
         bias: [n], which may be minus infinity to rule a candidate out.
         count: How many to return, at most.
         excluded: A list per query, of candidates to leave out.
+        similarity: `dot`, or one of `distances`.
 
     Returns:
         Scores and candidates, both [q, min(count, n)]. A place that no candidate may fill has the
@@ -33,14 +42,20 @@ def top_candidates(
     found = []
     for start in range(0, max(len(queries), 1), _QUERIES_AT_ONCE):
         rows = slice(start, start + _QUERIES_AT_ONCE)
-        rough = _shortlist(queries[rows], candidates, bias, count + _SPARE, excluded.select(rows))
-        found.append(_rescore(queries[rows], candidates, bias, *rough))
+        scoring = queries[rows], candidates, bias, similarity
+        rough = _shortlist(*scoring, count + _SPARE, excluded.select(rows))
+        found.append(_rescore(*scoring, *rough))
     scores, chosen = (torch.cat(parts)[:, :count] for parts in zip(*found, strict=True))
     return scores, chosen
 
 
 def _shortlist(
-    queries: Tensor, candidates: Tensor, bias: Tensor, count: int, excluded: AnswerLists
+    queries: Tensor,
+    candidates: Tensor,
+    bias: Tensor,
+    similarity: Similarity,
+    count: int,
+    excluded: AnswerLists,
 ) -> tuple[Tensor, Tensor]:
     owners, entities = excluded.pairs()
     best = queries.new_empty(len(queries), 0)
@@ -48,7 +63,7 @@ def _shortlist(
     size = block_size(queries)
     for first in range(0, len(candidates), size):
         block = slice(first, first + size)
-        scores = linear(queries, candidates[block], bias[block])
+        scores = pair_scores(queries, candidates[block], bias[block], similarity)
         inside = (entities >= first) & (entities < first + size)
         scores[owners[inside], entities[inside] - first] = -torch.inf
         places = _promising_places(scores, count)
@@ -75,11 +90,16 @@ def _promising_places(scores: Tensor, count: int) -> Tensor:
 
 
 def _rescore(
-    queries: Tensor, candidates: Tensor, bias: Tensor, best: Tensor, chosen: Tensor
+    queries: Tensor,
+    candidates: Tensor,
+    bias: Tensor,
+    similarity: Similarity,
+    best: Tensor,
+    chosen: Tensor,
 ) -> tuple[Tensor, Tensor]:
     chosen, order = chosen.sort(dim=1)  # so that the stable sort below lists ties by number
     ruled_out = best.gather(1, order) == -torch.inf
-    rescore = torch.vmap(exact_scores)
+    rescore = torch.vmap(partial(exact_scores, similarity=similarity))
     scores = rescore(queries.unsqueeze(1), candidates[chosen], bias[chosen]).squeeze(1)
     scores, order = scores.masked_fill(ruled_out, -torch.inf).sort(descending=True, stable=True)
     return scores, chosen.gather(1, order)

@@ -38,7 +38,7 @@ class RunInputs:
     def for_model(self) -> ModelInputs:
         """The part that a model is built for."""
         sizes = len(self.vocabulary.entities), len(self.vocabulary.relations)
-        return ModelInputs(*sizes, self.features)
+        return ModelInputs(*sizes, self.features, self.triples["train"])
 
 
 @dataclass(eq=False)

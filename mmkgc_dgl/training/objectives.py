@@ -10,8 +10,7 @@ from torch.utils.checkpoint import checkpoint
 from mmkgc_dgl.config import TrainingConfig
 from mmkgc_dgl.data.queries import Queries
 from mmkgc_dgl.models import Scorer
-from mmkgc_dgl.ops import AnswerLists, answer_loss
-from mmkgc_dgl.ops.linear import linear
+from mmkgc_dgl.ops import AnswerLists, answer_loss, pair_scores
 
 # Beyond this many scores (1 GB), a batch is scored in parts, each computed again on the way back.
 _MOST_SCORES = 1 << 28
@@ -22,13 +21,15 @@ def batch_loss(scorer: Scorer, batch: Queries, config: TrainingConfig) -> Tensor
     queries = scorer.query(batch.entities, batch.relations)
     objective = _against_sample if config.negatives else _against_all
     losses = objective(scorer, queries, batch.answers, config)
+    if scorer.penalty is not None:
+        losses = losses + scorer.penalty(batch.entities, batch.relations, _draw(batch.answers))
     weights = batch.answers.counts.float() ** config.answer_weighting
     return (losses * weights).sum() / weights.sum()
 
 
 def starting_bias(queries: Queries, num_entities: int, config: TrainingConfig) -> float:
     """The log-odds of a label, which a binary loss would spend its first epochs learning."""
-    if config.loss == "softmax":
+    if config.loss != "binary":
         return 0.0
     answers = len(queries.answers.entities) / len(queries)
     return -math.log(config.negatives or num_entities / answers)
@@ -38,7 +39,7 @@ def _against_all(
     scorer: Scorer, queries: Tensor, answers: AnswerLists, config: TrainingConfig
 ) -> Tensor:
     def losses(rows: slice) -> Tensor:
-        scores = linear(queries[rows], scorer.candidates, scorer.bias)
+        scores = pair_scores(queries[rows], scorer.candidates, scorer.bias, scorer.similarity)
         softmax = config.loss == "softmax"
         return answer_loss(
             scores, answers.select(rows), softmax, config.label_smoothing, consume=True
@@ -57,17 +58,14 @@ def _against_sample(
     scorer: Scorer, queries: Tensor, answers: AnswerLists, config: TrainingConfig
 ) -> Tensor:
     """One of each query's answers against shared negatives, less those that answer that query."""
-    device, count = queries.device, len(queries)
-    draws = torch.randint(1 << 62, (count,), device=device)
-    positives = answers.entities[answers.starts + draws % answers.counts]
-    negatives = torch.randint(len(scorer.candidates), (config.negatives,), device=device)
-
-    chosen = torch.cat([positives, negatives])
+    negatives = torch.randint(len(scorer.candidates), (config.negatives,), device=queries.device)
+    chosen, count = torch.cat([_draw(answers), negatives]), len(queries)
     vectors, bias = scorer.candidates.index_select(0, chosen), scorer.bias.index_select(0, chosen)
-    positive_scores = (queries * vectors[:count]).sum(dim=1) + bias[:count]
-    negative_scores = linear(queries, vectors[count:], bias[count:])
-    scores = torch.cat([positive_scores.unsqueeze(1), negative_scores], dim=1).float()
+    scores = pair_scores(queries, vectors, bias, scorer.similarity).float()
+    scores = torch.cat([scores.diagonal().unsqueeze(1), scores[:, count:]], dim=1)
     counted = functional.pad(~_are_answers(answers, negatives), (1, 0), value=True)
+    if config.loss == "adversarial":
+        return _adversarial(scores, counted, config)
 
     sizes = counted.sum(dim=1, keepdim=True)
     labels = counted * (config.label_smoothing / sizes)
@@ -77,6 +75,20 @@ def _against_sample(
         return log_mass - (labels * scores).sum(dim=1)
     each = functional.binary_cross_entropy_with_logits(scores, labels, reduction="none")
     return (each * counted / sizes).sum(dim=1)
+
+
+def _adversarial(scores: Tensor, counted: Tensor, config: TrainingConfig) -> Tensor:
+    """RotatE's Eq. 4 to 6, for rows of an answer's score and then the negatives'."""
+    answer, negatives = scores[:, 0] + config.margin, scores[:, 1:] + config.margin
+    hardness = config.adversarial_temperature * negatives.detach()
+    weights = hardness.masked_fill(~counted[:, 1:], -1e30).softmax(dim=1) * counted[:, 1:]
+    return functional.softplus(-answer) + (weights * functional.softplus(negatives)).sum(dim=1)
+
+
+def _draw(answers: AnswerLists) -> Tensor:
+    """One answer of each query, at random."""
+    draws = torch.randint_like(answers.counts, 1 << 62)
+    return answers.entities[answers.starts + draws % answers.counts]
 
 
 def _are_answers(answers: AnswerLists, entities: Tensor) -> Tensor:

@@ -1,31 +1,34 @@
-"""Torch's fused Adam, applied during the backward pass where that saves memory."""
+"""Torch's fused Adam or Adagrad, applied during the backward pass where that saves memory."""
 
 import contextlib
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adagrad import adagrad
 from torch.optim.adam import adam
 
 # From here on, a call per parameter costs a CPU less than holding every gradient at once does.
 _LARGE_MODEL = 1 << 24
 
 
-class Adam:
-    """Adam with its usual constants, over a model's parameters.
+class Optimiser:
+    """`adam` or `adagrad` with its usual constants, over a model's parameters.
 
     Attributes:
         learning_rate: A 0-d tensor, so that a captured step sees it change.
     """
 
-    def __init__(self, model: nn.Module) -> None:
+    def __init__(self, model: nn.Module, rule: str) -> None:
         self._names: dict[Tensor, str] = {
             parameter: name for name, parameter in model.named_parameters()
         }
         device = next(iter(self._names)).device
-        self.learning_rate = torch.zeros((), device=device)
-        self._means = {parameter: torch.zeros_like(parameter) for parameter in self._names}
+        counters = device if rule == "adam" else "cpu"  # Adagrad reads them on the host
+        self.learning_rate = torch.zeros((), device=counters)
+        self._rule = {"adam": self._adam, "adagrad": self._adagrad}[rule]
+        self._means = {x: torch.zeros_like(x) for x in self._names if rule == "adam"}
         self._squares = {parameter: torch.zeros_like(parameter) for parameter in self._names}
-        self._steps = {parameter: torch.zeros((), device=device) for parameter in self._names}
+        self._steps = {parameter: torch.zeros((), device=counters) for parameter in self._names}
         size = sum(parameter.numel() for parameter in self._names)
         self._steps_early = device.type == "cpu" and size >= _LARGE_MODEL
 
@@ -41,14 +44,19 @@ class Adam:
         """The moments and step counts themselves, not copies."""
         kinds = {"mean": self._means, "square": self._squares, "step": self._steps}
         return {
-            f"{name}/{kind}": tensors[parameter]
-            for parameter, name in self._names.items()
+            f"{self._names[parameter]}/{kind}": tensor
             for kind, tensors in kinds.items()
+            for parameter, tensor in tensors.items()
         }
 
     @torch.no_grad()
     def _update(self, *parameters: Tensor) -> None:
         grads = {x: x.grad for x in parameters if x.grad is not None}
+        self._rule(grads)
+        for parameter in grads:
+            parameter.grad = None
+
+    def _adam(self, grads: dict[Tensor, Tensor]) -> None:
         adam(
             list(grads),
             list(grads.values()),
@@ -65,5 +73,17 @@ class Adam:
             maximize=False,
             fused=True,
         )
-        for parameter in grads:
-            parameter.grad = None
+
+    def _adagrad(self, grads: dict[Tensor, Tensor]) -> None:
+        adagrad(
+            list(grads),
+            list(grads.values()),
+            state_sums=[self._squares[x] for x in grads],
+            state_steps=[self._steps[x] for x in grads],
+            lr=self.learning_rate.item(),
+            lr_decay=0.0,
+            eps=1e-10,
+            weight_decay=0.0,
+            maximize=False,
+            fused=all(x.is_cpu for x in grads),
+        )

@@ -12,14 +12,15 @@ from mmkgc_dgl.ops.steady import steady_cpu
 from mmkgc_dgl.storage import with_prefix
 from mmkgc_dgl.training.cuda_graph import GraphedStep
 from mmkgc_dgl.training.objectives import batch_loss
-from mmkgc_dgl.training.optimiser import Adam
+from mmkgc_dgl.training.optimiser import Optimiser
 
 
 class Trainer:
     """A model, its optimiser, and its training queries, all on the model's device."""
 
     def __init__(self, model: LinkModel, queries: Queries, config: TrainingConfig) -> None:
-        self.model, self.config, self.optimiser = model, config, Adam(model)
+        self.model, self.config = model, config
+        self.optimiser = Optimiser(model, config.optimiser)
         self.optimiser.learning_rate.fill_(config.learning_rate)
         self._queries = queries.to(model.device)
         self._batch_size = min(config.batch_size, len(queries))
@@ -28,7 +29,10 @@ class Trainer:
         on_gpu = model.device.type == "cuda"
         has_bfloat16 = on_gpu and torch.cuda.get_device_capability(model.device)[0] >= 8
         self._in_bfloat16 = {"auto": has_bfloat16, "bfloat16": True}.get(config.precision, False)
-        is_graphed = on_gpu and config.cuda_graph and model.has_static_step
+        is_static = (
+            model.has_static_step and config.optimiser == "adam"
+        )  # Adagrad counts on the host
+        is_graphed = on_gpu and config.cuda_graph and is_static
         self._graphed = GraphedStep(self._eager_step) if is_graphed else None
 
     def run(self, steps: int, learning_rate: float, label: str) -> float:
@@ -56,7 +60,7 @@ class Trainer:
     def state(self) -> dict[str, Tensor]:
         """The weights and the optimiser's moments themselves, not copies."""
         weights = with_prefix("model", self.model.state_dict())
-        return weights | with_prefix("adam", self.optimiser.state())
+        return weights | with_prefix("optimiser", self.optimiser.state())
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
         """Go back to a saved `state`."""

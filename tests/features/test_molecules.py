@@ -57,6 +57,16 @@ def test_checkpoint_gives_dgllifes_own_vectors(tmp_path, published_gin, wrap):
     torch.testing.assert_close(vectors, torch.stack(expected))
 
 
+def test_the_route_for_devices_that_dgl_does_not_serve_is_dgls_own(monkeypatch):
+    encoder, found = gin.MoleculeEncoder(8, 2), []
+    for by_dgl in (True, False):
+        monkeypatch.setattr(gin, "dgl_serves", lambda device, by_dgl=by_dgl: by_dgl)
+        vectors = encoder(dgl.batch(list(map(dgllife_graph, ORDINARY))))
+        found.append((vectors, *torch.autograd.grad(vectors.exp().sum(), encoder.parameters())))
+    assert found[0][0].shape == (3, 8)
+    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
+
+
 def test_incomplete_weights_are_refused(tmp_path, published_gin):
     weights = published_gin.state_dict()
     del weights["gnn_layers.2.bn.weight"]

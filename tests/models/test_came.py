@@ -19,7 +19,7 @@ def build(modalities, **shape):
         name: Feature(torch.arange(index, 9), torch.randn(9 - index, 6 + index))
         for index, name in enumerate(names)
     }
-    return CamE(ModelInputs(9, 2, features), config)
+    return CamE(ModelInputs(9, 2, features, torch.empty(0, 3)), config)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_an_absent_modality_has_no_say():
     model = build("structure,text,molecule", width=12, fusion_width=10).eval()
     before = model.scorer().query(ENTITIES, RELATIONS)
     with torch.no_grad():
-        model.modalities[1].vectors.add_(1)
+        model.features.modalities[1].vectors.add_(1)
         model.multimodal.narrow[1].weight.add_(1)
     changed = (model.scorer().query(ENTITIES, RELATIONS) != before).any(dim=1)
     assert changed.tolist() == [False, True, True, True, True]  # entity 0 has no molecule

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from mmkgc_dgl.ops import AnswerLists, filtered_ranks, filtered_ranks_reference, top_candidates
-from mmkgc_dgl.ops.filtered_ranks import exact_scores
+from mmkgc_dgl.ops.distances import SIMILARITIES
+from mmkgc_dgl.ops.scores import exact_scores
 from tests.ops.lists import moved, random_lists
 
 
@@ -16,21 +17,27 @@ def _any_block_size(request, monkeypatch):
         )
 
 
-def example(queries=3, n=200, d=37, targets=5, share=0.1):
-    vectors = [torch.randn(queries, d), torch.randn(n, d), torch.randn(n)]
+any_similarity = pytest.mark.parametrize("similarity", SIMILARITIES)
+
+
+def example(queries=3, n=200, d=37, targets=5, share=0.1, similarity="dot"):
+    parts = {"modulus": (2, 2), "weighted": (2, 1)}.get(similarity, (1, 1))
+    vectors = [torch.randn(queries, parts[0] * d), torch.randn(n, parts[1] * d), torch.randn(n)]
     chosen = [torch.randint(queries, (targets,)), torch.randint(n, (targets,))]
-    return [*vectors, *chosen, random_lists(queries, n, share)]
+    return [*vectors, *chosen, random_lists(queries, n, share), similarity]
 
 
 def ranks_on(device, inputs):
-    return filtered_ranks(*(x.to(device) for x in inputs[:5]), moved(inputs[5], device)).cpu()
+    tensors = (x.to(device) for x in inputs[:5])
+    return filtered_ranks(*tensors, moved(inputs[5], device), inputs[6]).cpu()
 
 
 @pytest.mark.usefixtures("_any_block_size")
 @pytest.mark.parametrize("rounded", [False, True])
 @pytest.mark.parametrize(("n", "d"), [(1, 1), (200, 37), (333, 8)])
-def test_matches_the_reference(device, n, d, rounded):
-    inputs = example(n=n, d=d)
+@any_similarity
+def test_matches_the_reference(device, n, d, rounded, similarity):
+    inputs = example(n=n, d=d, similarity=similarity)
     if rounded:  # whole numbers tie all over
         inputs[:3] = [x.round() for x in inputs[:3]]
     assert torch.equal(ranks_on(device, inputs), filtered_ranks_reference(*inputs))
@@ -55,15 +62,17 @@ def test_copies_of_the_target_tie_wherever_they_stand(device):
     assert ranks_on(device, inputs).tolist() == [1 + 5 / 2]
 
 
-def test_scores_closer_than_float32_products_can_tell(device):
-    inputs = example(queries=1, d=500, share=0)
-    inputs[1], inputs[2] = torch.randn(500) * (1 + 1e-7 * torch.randn(200, 500)), torch.zeros(200)
+@any_similarity
+def test_scores_closer_than_float32_sums_can_tell(device, similarity):
+    inputs = example(queries=1, d=500, share=0, similarity=similarity)
+    inputs[1], inputs[2] = inputs[1][0] * (1 + 1e-7 * inputs[1]), torch.zeros(200)
     assert torch.equal(ranks_on(device, inputs), filtered_ranks_reference(*inputs))
 
 
 @pytest.mark.parametrize("poisoned", range(3))
-def test_nan_never_gives_a_rank(device, poisoned):
-    inputs = example(queries=1, share=0)
+@any_similarity
+def test_nan_never_gives_a_rank(device, poisoned, similarity):
+    inputs = example(queries=1, share=0, similarity=similarity)
     inputs[poisoned].view(-1)[20] = torch.nan
     assert ranks_on(device, inputs).isnan().all()
 
@@ -93,9 +102,12 @@ def test_products_of_lower_precision_change_no_rank():
         torch.backends.mkldnn.matmul.fp32_precision = "none"
 
 
-def test_opcheck_and_compile():
-    inputs = example()
-    report = torch.library.opcheck(torch.ops.mmkgc_dgl.filtered_ranks, (*inputs[:5], *inputs[5]))
+@pytest.mark.parametrize("similarity", ["dot", "euclidean"])
+def test_opcheck_and_compile(similarity):
+    inputs = example(similarity=similarity)
+    report = torch.library.opcheck(
+        torch.ops.mmkgc_dgl.filtered_ranks, (*inputs[:5], *inputs[5], similarity)
+    )
     assert set(report.values()) == {"SUCCESS"}
     assert torch.equal(
         torch.compile(filtered_ranks, fullgraph=True)(*inputs), filtered_ranks(*inputs)
@@ -121,10 +133,11 @@ def test_wrong_arguments_raise(index, spoil, error):
 
 @pytest.mark.usefixtures("_any_block_size")
 @pytest.mark.parametrize("count", [1, 10, 5000])
-def test_top_candidates_match_a_full_sort(count):
-    *vectors, _, _, excluded = example(queries=300 if count == 10 else 3, n=1013)
-    scores = exact_scores(*vectors).masked_fill(excluded.mask(1013), -torch.inf)
+@any_similarity
+def test_top_candidates_match_a_full_sort(count, similarity):
+    *vectors, _, _, excluded, _ = example(300 if count == 10 else 3, 1013, similarity=similarity)
+    scores = exact_scores(*vectors, similarity).masked_fill(excluded.mask(1013), -torch.inf)
     expected = scores.sort(descending=True, stable=True)
-    best, chosen = top_candidates(*vectors, count, excluded)
+    best, chosen = top_candidates(*vectors, count, excluded, similarity)
     assert torch.equal(best, expected.values[:, :count])
     assert torch.equal(chosen, expected.indices[:, :count])

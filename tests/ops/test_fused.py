@@ -5,6 +5,7 @@ import torch
 
 from mmkgc_dgl import ops
 from mmkgc_dgl.ops import native
+from mmkgc_dgl.ops.distances import SIMILARITIES
 
 EXAMPLES = {
     "outer_attention": lambda b, d: [*torch.rand(2, b, d), torch.rand(b, d + 2), torch.tensor(3.0)],
@@ -14,6 +15,7 @@ EXAMPLES = {
         torch.rand(3),
     ],
     "exchange": lambda b, d: [*torch.randn(2, b, d), -0.5],
+    "distances": lambda b, d: [torch.randn(b, d), torch.randn(b, d), "euclidean"],
 }
 
 
@@ -27,6 +29,11 @@ def example(name, change=lambda x: x, batch=4, d=19):
     return [change(x.clone()) if torch.is_tensor(x) else x for x in inputs]
 
 
+def numbered(inputs):
+    """The registered ops take a distance by its number."""
+    return [SIMILARITIES.index(x) if isinstance(x, str) else x for x in inputs]
+
+
 def as_tuple(result):
     return result if isinstance(result, tuple) else (result,)
 
@@ -38,7 +45,7 @@ def gradients(result, inputs):
 
 def test_opcheck(name, device):
     inputs = example(name, lambda x: x.to(device).requires_grad_())
-    report = torch.library.opcheck(getattr(torch.ops.mmkgc_dgl, name), inputs)
+    report = torch.library.opcheck(getattr(torch.ops.mmkgc_dgl, name), numbered(inputs))
     assert set(report.values()) == {"SUCCESS"}
 
 
@@ -114,7 +121,6 @@ def test_empty_inputs(name, batch, d):
     ("spoil", "error"),
     [
         (lambda x: x[:, :-1], ValueError),
-        (lambda x: x[:-1], ValueError),
         (lambda x: x[0], ValueError),
         (lambda x: x.to("meta"), ValueError),
         (lambda x: x.to_sparse(), ValueError),
@@ -128,10 +134,17 @@ def test_wrong_arguments_raise(name, spoil, error):
         getattr(ops, name)(first, spoil(second), *rest)
 
 
-def test_registered_op_checks_its_arguments_too(name):
+@pytest.mark.parametrize("name", ["outer_attention", "triple_attention", "exchange"])
+def test_batches_must_match(name):
     first, second, *rest = example(name)
     with pytest.raises(ValueError, match="shape"):
-        getattr(torch.ops.mmkgc_dgl, name)(first, second[:1], *rest)
+        getattr(ops, name)(first, second[:-1], *rest)
+
+
+def test_registered_op_checks_its_arguments_too(name):
+    first, second, *rest = numbered(example(name))
+    with pytest.raises(ValueError, match="shape"):
+        getattr(torch.ops.mmkgc_dgl, name)(first, second[0], *rest)
     with pytest.raises(TypeError, match="float32"):
         getattr(torch.ops.mmkgc_dgl, name)(first, second.half(), *rest)
 

@@ -30,6 +30,14 @@ def test_softmax_loss_worked_by_hand(power, weights):
     assert loss(scores, label_smoothing=0, answer_weighting=power).item() == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(("temperature", "weights"), [(0, (1 / 2, 1 / 2)), (1, (1 / 4, 3 / 4))])
+def test_adversarial_loss_worked_by_hand(temperature, weights):
+    config = TrainingConfig(margin=2, adversarial_temperature=temperature)
+    scores, counted = torch.tensor([[4.0, 1, 9, 3]]).log() - 2, torch.tensor([[1, 1, 0, 1]]).bool()
+    expected = -math.log(4 / 5) - weights[0] * math.log(1 / 2) - weights[1] * math.log(1 / 4)
+    assert objectives._adversarial(scores, counted, config).item() == pytest.approx(expected)
+
+
 def test_scoring_in_parts_changes_nothing(monkeypatch):
     scores = torch.randn(2, 4, requires_grad=True)
     whole = loss(scores)
@@ -39,7 +47,7 @@ def test_scoring_in_parts_changes_nothing(monkeypatch):
     torch.testing.assert_close(*(torch.autograd.grad(x, scores) for x in (in_parts, whole)))
 
 
-@pytest.mark.parametrize("kind", ["softmax", "binary"])
+@pytest.mark.parametrize("kind", ["softmax", "binary", "adversarial"])
 def test_sampled_negatives_never_include_an_answer(kind):
     scores = torch.zeros(2, 4, requires_grad=True)
     sum(loss(scores, loss=kind, negatives=50, label_smoothing=0) for _ in range(20)).backward()

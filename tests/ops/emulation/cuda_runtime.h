@@ -8,6 +8,7 @@
 
 #include <ucontext.h>
 
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <utility>
@@ -113,6 +114,8 @@ Number __shfl_xor_sync(unsigned, Number value, int distance) {
   emulation::pause(emulation::Stop::kShuffle);
   return static_cast<Number>(slots[lane ^ distance]);
 }
+
+inline float rsqrtf(float x) { return 1 / std::sqrt(x); }
 
 inline void __syncthreads() { emulation::pause(emulation::Stop::kBarrier); }
 

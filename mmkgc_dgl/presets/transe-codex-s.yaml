@@ -1,0 +1,2 @@
+model: transe
+embedding: {width: 512}
