@@ -5,29 +5,24 @@ import itertools
 from functools import partial
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from benchmarks import harness, synthetic
 from mmkgc_dgl import ops
+from mmkgc_dgl.config import Config, EmbeddingConfig
 from mmkgc_dgl.data.queries import Queries
 from mmkgc_dgl.evaluation.ranks import Ranker
-from mmkgc_dgl.models import LinkModel, Scorer
+from mmkgc_dgl.models import ModelInputs, Scorer
+from mmkgc_dgl.models.bilinear import DistMult
 from mmkgc_dgl.ops.linear import linear
 
 _STOCK_BATCH = 64
 
 
-class RandomDistMult(LinkModel):
+def random_distmult(entities: int, width: int) -> DistMult:
     """Its queries cost next to nothing. Untrained, it has far more near-ties than a real model."""
-
-    def __init__(self, entities: int, width: int) -> None:
-        super().__init__(entities)
-        self.entities = nn.Parameter(torch.randn(entities, width))
-        self.relations = nn.Parameter(torch.randn(2 * synthetic.RELATIONS, width))
-
-    def scorer(self) -> Scorer:
-        """The entity times the relation, dotted with each candidate."""
-        return Scorer(lambda e, r: self.entities[e] * self.relations[r], self.entities, self.bias)
+    inputs = ModelInputs(entities, synthetic.RELATIONS, {}, torch.empty(0, 3))
+    return DistMult(inputs, Config(embedding=EmbeddingConfig(width, spread=1.0)))
 
 
 def _stock_ranks(scorer: Scorer, queries: Queries, known: ops.AnswerLists) -> Tensor:
@@ -61,7 +56,7 @@ def measure(size: float, width: int, options: argparse.Namespace) -> harness.Row
     share = options.queries / len(Queries.of(test, entities, synthetic.RELATIONS)) * 2
     test = test[(torch.rand(entities) < share)[test[:, 0]]]
     ranker = Ranker({"train": triples, "test": test}, entities, synthetic.RELATIONS)
-    model = RandomDistMult(entities, width).to(options.device)
+    model = random_distmult(entities, width).to(options.device)
 
     queries = Queries.of(test, entities, synthetic.RELATIONS)
     queries = queries[queries.relations < synthetic.RELATIONS].to(options.device)

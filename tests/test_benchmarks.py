@@ -21,7 +21,7 @@ def test_sdpa_baseline_is_the_same_tca():
 
 def test_stock_ranker_gives_the_same_ranks():
     triples, entities = synthetic.triples(0.002, 500), 194
-    model = ranking.RandomDistMult(entities, 8).double()
+    model = ranking.random_distmult(entities, 8).double()
     ranker = Ranker({"test": triples}, entities, synthetic.RELATIONS)
     queries = Queries.of(triples, entities, synthetic.RELATIONS)
     stock = ranking._stock_ranks(model.scorer(), queries, queries.answers)

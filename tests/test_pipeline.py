@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from mmkgc_dgl import InputError, KnowledgeGraph, fit, load
+from mmkgc_dgl.data import heterographs
 from tests import toy
 
 
@@ -45,9 +46,8 @@ def test_held_out_triples_do_not_reach_the_weights(kg, small, tmp_path, monkeypa
     first = fit(kg, **{**small, "epochs": 1})
     monkeypatch.setenv("MMKGC_CACHE", str(tmp_path / "other"))
     fewer = {**kg.triples, "valid": kg.triples["valid"][:3], "test": kg.triples["test"][:3]}
-    assert same_weights(
-        first, fit(KnowledgeGraph(kg.vocabulary, fewer, {}), **{**small, "epochs": 1})
-    )
+    other = KnowledgeGraph(kg.vocabulary, fewer, heterographs.build(kg.vocabulary, fewer), {})
+    assert same_weights(first, fit(other, **{**small, "epochs": 1}))
 
 
 def test_resuming_ends_where_an_unbroken_run_does(kg, small, tmp_path):

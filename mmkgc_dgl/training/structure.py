@@ -35,9 +35,7 @@ def pretrained_structure(
             model = ENCODERS[settings.encoder](inputs, shape).to(device)
             trainer = Trainer(model, queries, objective)
             loss = trainer.run(settings.steps, settings.learning_rate, "structure")
-        log.info(
-            f"structure: pre-trained {settings.encoder} for {settings.steps:,} steps; loss {loss:.2f}"
-        )
+        log.info(f"structure: {settings.steps:,} steps of {settings.encoder}; loss {loss:.2f}")
         with torch.no_grad():
             entities, relations = model.eval().encode()
         return {"entities": entities.cpu(), "relations": relations.cpu()}

@@ -2,9 +2,10 @@ import pytest
 import torch
 
 from mmkgc_dgl import InputError
+from mmkgc_dgl.config import Config
 from mmkgc_dgl.evaluation import ranks
 from mmkgc_dgl.evaluation.metrics import summarise
-from mmkgc_dgl.models import LinkModel, Scorer
+from mmkgc_dgl.models import LinkModel, ModelInputs, Scorer
 
 # (0, r0, ?) has an answer in each part. Entity 5 is in no train triple.
 TRIPLES = {
@@ -18,7 +19,7 @@ class FixedScores(LinkModel):
     """Gives every query the same scores."""
 
     def __init__(self, scores):
-        super().__init__(6)
+        super().__init__(ModelInputs(6, 1, {}, torch.empty(0, 3)), Config())
         self.scores = torch.nn.Parameter(torch.tensor(scores))
 
     def scorer(self):
