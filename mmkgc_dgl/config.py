@@ -154,7 +154,7 @@ class CamEConfig:
 
 @dataclass
 class EmbeddingConfig:
-    """The baselines' tables. The defaults depend on the model.
+    """The baselines' tables. The defaults depend on the model; compgcn has only width and dropout.
 
     Args:
         width: Real numbers per entity, so twice ComplEx's rank.

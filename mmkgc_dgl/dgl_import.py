@@ -27,7 +27,7 @@ if "dgl" not in sys.modules:
 
 import dgl  # noqa: E402
 
-__all__ = ["dgl", "dgl_serves"]
+__all__ = ["dgl", "dgl_serves", "with_edge_lists"]
 
 
 @functools.cache
@@ -38,3 +38,10 @@ def dgl_serves(device: torch.device) -> bool:
     except dgl.DGLError:
         return False
     return True
+
+
+def with_edge_lists(graph: "dgl.DGLGraph") -> "dgl.DGLGraph":
+    """A shallow copy that can list its edges, which one restricted to CSR or CSC cannot."""
+    if any("coo" in formats for formats in graph.formats().values()):
+        return graph.local_var()  # `clone` loses a node type that no edge type names
+    return graph.formats(["coo", "csr", "csc"])

@@ -135,7 +135,7 @@ def gather_inputs(
     entities = kg.vocabulary.entities
     wanted, model = config.modalities, MODELS[config.model]
     if not model.takes_features:
-        if wanted not in (None, ["structure"]) or config.vectors:
+        if wanted not in (None, ["structure"]) or vectors:
             raise InputError(f"{config.model} uses only the structure; leave out other modalities")
         wanted = ["structure"]
     if model is not CamE and wanted is not None and "structure" not in wanted:

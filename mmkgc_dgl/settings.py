@@ -68,6 +68,8 @@ def resolve(*layers: Settings) -> Config:
     parser = config_parser()
     parsed = parser.get_defaults()
     named = [layer["model"] for layer in layers if layer.get("model") is not None]
+    if len(models := list(dict.fromkeys(str(name).lower() for name in named))) > 1:
+        raise InputError(f"these are settings for {models[0]}, so the model cannot be {models[1]}")
     for layer in (model_defaults(str(named[-1]) if named else Config.model), *layers):
         given = {name: _plain(value) for name, value in layer.items() if value is not None}
         for name in _SECTIONS.keys() & given.keys():

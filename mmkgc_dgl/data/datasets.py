@@ -6,6 +6,8 @@ from pathlib import Path
 from mmkgc_dgl.data.splits import PARTS
 from mmkgc_dgl.errors import InputError
 
+# What a run's config gives as its data, when that came from no file.
+IN_MEMORY = {"frame": "a frame", "dgl": "a DGL graph"}
 _BUNDLED = {"demo": Path(__file__).parent / "demo"}
 _SUFFIXES = [kind + packed for kind in (".tsv", ".csv", ".txt") for packed in ("", ".gz", ".bz2")]
 
@@ -20,6 +22,8 @@ class DatasetFiles:
 
 def locate(source: str | Path) -> DatasetFiles:
     """The files of a bundled dataset, a dataset folder or a table. `./demo` is a local folder."""
+    if source in IN_MEMORY.values():
+        raise InputError(f"this run was trained on {source}; give fit that KnowledgeGraph again")
     path = Path(source).expanduser()
     if isinstance(source, str):
         path = _BUNDLED.get(source.lower(), path)

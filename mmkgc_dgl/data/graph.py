@@ -1,6 +1,7 @@
 """The knowledge graph: a DGL heterograph, and the labels of its nodes and edges."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,7 +11,7 @@ from torch import Tensor
 from mmkgc_dgl import settings
 from mmkgc_dgl.config import SplitConfig
 from mmkgc_dgl.data import heterographs, splits, user_graphs
-from mmkgc_dgl.data.datasets import locate
+from mmkgc_dgl.data.datasets import IN_MEMORY, locate
 from mmkgc_dgl.data.schema import triples_of
 from mmkgc_dgl.data.tables import Table, read_table
 from mmkgc_dgl.data.vocabulary import Vocabulary
@@ -92,7 +93,7 @@ class KnowledgeGraph:
     ) -> "KnowledgeGraph":
         """Split a frame with columns head, relation and tail. The rest is as for `read`."""
         triples = triples_of(Table.from_frame(frame, "the triples frame"), has_header=True)
-        return cls._from_labels([triples], _as_table(entities), "frame", entities, split)
+        return cls._from_labels([triples], _as_table(entities), IN_MEMORY["frame"], entities, split)
 
     @classmethod
     def from_dgl(
@@ -114,7 +115,7 @@ class KnowledgeGraph:
             relations: The name of each value of `etype`.
             split: How to split a graph without masks.
         """
-        source, split = "dgl graph", settings.resolve({"split": split}).split
+        source, split = IN_MEMORY["dgl"], settings.resolve({"split": split}).split
         graph = user_graphs.as_heterograph(graph, relations)
         is_split = user_graphs.settle_masks(graph)
         vocabulary = user_graphs.vocabulary_of(graph, nodes)
@@ -155,13 +156,16 @@ class KnowledgeGraph:
     def to_dgl(self, part: str | None = None) -> "dgl.DGLGraph":
         """The heterograph, with `train_mask`, `valid_mask` and `test_mask` on its edges.
 
-        One from `from_dgl` keeps all its types, its order of nodes and edges, and their fields.
+        A heterograph given to `from_dgl` keeps its types, its fields, and its order of edges.
 
         Args:
             part: Keep only the edges of this part, and every node.
         """
         if part is None:
-            return self._graph.local_var()
+            graph = self._graph.local_var()
+            for etype, mask in product(graph.canonical_etypes, heterographs.MASKS.values()):
+                graph.edges[etype].data[mask] = graph.edges[etype].data[mask].clone()
+            return graph
         if part not in splits.PARTS:
             raise InputError(f"{part!r} is not one of {', '.join(splits.PARTS)}")
         etypes = self._graph.canonical_etypes

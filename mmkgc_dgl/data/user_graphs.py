@@ -1,7 +1,7 @@
 """Reads a user's own DGL graph: its edge types, its masks, its nodes and their features."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 
 import pandas as pd
 import torch
@@ -11,7 +11,7 @@ from mmkgc_dgl.data.heterographs import MASKS, EdgeType
 from mmkgc_dgl.data.schema import join_attributes
 from mmkgc_dgl.data.tables import Table
 from mmkgc_dgl.data.vocabulary import LEARNED_FIELD, Vocabulary
-from mmkgc_dgl.dgl_import import dgl
+from mmkgc_dgl.dgl_import import dgl, with_edge_lists
 from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.notices import log
 
@@ -29,37 +29,51 @@ def as_heterograph(graph: "dgl.DGLGraph", relations: Sequence[str] | None) -> "d
         raise InputError(f"expected a whole DGL graph, got a {type(graph).__name__}")
     if not graph.num_edges():
         raise InputError("the graph has no edges")
-    graph = graph.cpu().local_var()  # `clone` loses a node type that no edge type names
+    for name in graph.ntypes:
+        if not name or name != name.strip():
+            raise InputError(f"the node type {name!r} is empty or has spaces around it; rename it")
+    graph = with_edge_lists(graph.cpu())
     fields = [name for name in ("etype", dgl.ETYPE) if graph.is_homogeneous and name in graph.edata]
     if not fields:
         if relations is not None:
             raise InputError("relations names the values of an etype field, which this graph lacks")
         return graph
+    if dgl.NTYPE in graph.ndata and graph.ndata[dgl.NTYPE].any():
+        log.warning(
+            "all nodes get one type; to keep theirs, give dgl.to_heterogeneous of the graph"
+        )
 
     kinds = graph.edata[fields[0]].flatten()
     if kinds.is_floating_point() or len(kinds) != graph.num_edges() or kinds.min() < 0:
         raise InputError(f"the edges' {fields[0]} must be one whole number from 0 for each")
     numbers, sizes = (x.tolist() for x in kinds.unique(return_counts=True))
-    names = [str(x) for x in relations or []]
-    if len(set(names)) < len(names):
-        raise InputError("relations has a name twice")
-    edges = {  # DGL's datasets number their reversed edges after the named ones
-        ("entity", names[number] if number < len(names) else str(number), "entity"): ids
-        for number, ids in zip(numbers, kinds.argsort(stable=True).split(sizes), strict=True)
-    }
+    etypes = [("entity", name, "entity") for name in _relation_names(numbers, relations)]
+    edges = dict(zip(etypes, kinds.argsort(stable=True).split(sizes), strict=True))
     ends = {etype: graph.find_edges(ids.to(graph.idtype)) for etype, ids in edges.items()}
     typed = dgl.heterograph(ends, {"entity": graph.num_nodes()})
     typed.ndata.update(graph.ndata)
     for etype, ids in edges.items():
         typed.edges[etype].data.update({name: x[ids] for name, x in graph.edata.items()})
+        typed.edges[etype].data[dgl.EID] = ids
     return typed
+
+
+def _relation_names(numbers: list[int], relations: Sequence[str] | None) -> list[str]:
+    """Values beyond the list keep their number, as do the reversed edges of DGL's datasets."""
+    if isinstance(relations, Mapping | Set | str):
+        raise InputError("relations is a list of names, in the order of the values of etype")
+    given = {} if relations is None else dict(enumerate(relations))
+    names = [str(given.get(number, number)) for number in numbers]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"two values of etype would both be the relation {twice[0]!r}")
+    return names
 
 
 def settle_masks(graph: "dgl.DGLGraph") -> bool:
     """Give every edge type the three masks, and say whether the user had any.
 
-    An edge type without masks goes to train, unless it is the mirror of one with masks: then only
-    the mirrors of train edges do, because the others would give their answers away.
+    An edge type without masks goes to train, unless most of it, or its name, mirrors one with
+    masks. Then the mirrors of held-out edges stay out, because they would give those away.
     """
     given = {etype: _masks_of(graph, etype) for etype in graph.canonical_etypes}
     masked = {etype: masks for etype, masks in given.items() if masks is not None}
@@ -106,7 +120,8 @@ def _mirrors_of_held_out(
         if (other[2], other[0]) == (etype[0], etype[2]):
             begins, ends = (x.long() for x in graph.edges(etype=other))
             originals = begins << 32 | ends
-            if torch.isin(keys, originals).all():
+            is_named = etype[1] == f"rev_{other[1]}" or other[1] == f"rev_{etype[1]}"
+            if is_named or 2 * torch.isin(keys, originals).sum() > len(keys):
                 found |= torch.isin(keys, originals[masks[1:].any(dim=0)])
     return found
 
@@ -149,7 +164,7 @@ def node_vectors(
         fields = [
             field
             for field in present
-            if field != LEARNED_FIELD
+            if not field.startswith(LEARNED_FIELD)
             and all(_is_vectors(of_type[field]) for of_type in data.values() if field in of_type)
         ]
         if ignored := [field for field in present if field not in fields]:

@@ -91,12 +91,15 @@ class Run:
         rows = self.vocabulary.type_rows.items()
         return {name: table[span.start : span.stop].to("cpu", copy=True) for name, span in rows}
 
-    def write_vectors(self, graph: "dgl.DGLGraph", field: str = LEARNED_FIELD) -> None:
-        """Put `vectors` into `graph.nodes[type].data[field]`.
+    def write_vectors(self, graph: "dgl.DGLGraph", suffix: str = "") -> None:
+        """Put `vectors` into `graph.nodes[type].data["learned" + suffix]`.
+
+        `from_dgl` takes no field of such a name for a modality, because under another split these
+        vectors would give test edges away.
 
         Args:
             graph: The one that was given to `from_dgl`, or one from `to_dgl`.
-            field: The name to write them under.
+            suffix: Tells the vectors of several runs apart.
         """
         vectors = self.vectors()
         if len(graph.ntypes) == len(vectors) == 1:  # a homogeneous graph's type has no name
@@ -105,7 +108,7 @@ class Run:
         if sizes != (known := {name: len(rows) for name, rows in vectors.items()}):
             raise InputError(f"the run has the nodes {known}, but this graph has {sizes}")
         for name, rows in vectors.items():
-            graph.nodes[name].data[field] = rows.to(graph.device)
+            graph.nodes[name].data[LEARNED_FIELD + suffix] = rows.to(graph.device)
 
     @cached_property
     def _predictor(self) -> Predictor:

@@ -40,6 +40,8 @@ class CompGCN(nn.Module):
         super().__init__()
         if composition not in get_args(Composition):
             raise ValueError(f"composition must be one of {get_args(Composition)}")
+        if isinstance(relations, str) or not all(isinstance(name, str) for name in relations):
+            raise TypeError("relations must be the names of edge types, such as graph.etypes")
         self.names = list(dict.fromkeys(relations))
         self.relations = nn.Parameter(nn.init.xavier_normal_(torch.empty(len(self.names), width)))
         self.layers = nn.ModuleList(_Layer(width, composition, dropout) for _ in range(layers))
@@ -54,6 +56,9 @@ class CompGCN(nn.Module):
             graphs: A graph, or a block per layer. It may stay on the CPU whatever the device.
             nodes: [nodes, width] by node type, or all of them joined in the order of `ntypes`.
         """
+        first = graphs[0] if isinstance(graphs, Sequence) else graphs
+        if first.is_homogeneous and ("etype" in first.edata or "_TYPE" in first.edata):
+            raise ValueError("the edges' types are in a field; give the graph as a heterograph")
         steps = per_layer(graphs, len(self.layers), self._routes, 2, self.relations.device)
         x, relations = steps[0].join(nodes), self.relations
         for layer, neighbourhoods in zip(self.layers, steps, strict=True):
@@ -73,7 +78,7 @@ class _Layer(nn.Module):
         self.norm = _BatchNorm(width)
 
     def forward(self, edges: Neighbourhoods, x: Tensor, relations: Tensor) -> tuple[Tensor, Tensor]:
-        received, own = self._compose(edges, x, relations)
+        received, own = (part.to(x.dtype) for part in self._compose(edges, x, relations))
         mixed = self.dropout(self.by_direction(received.flatten(1))) + self.by_self(own)
         return self.norm(mixed).tanh(), self.next_relation(relations)
 

@@ -35,11 +35,16 @@ class Neighbourhoods:
         groups: int,
         device: torch.device,
     ) -> None:
+        from mmkgc_dgl.dgl_import import with_edge_lists
+
+        graph = with_edge_lists(graph)
         if graph.is_block:
             self._sources = {name: graph.num_src_nodes(name) for name in graph.srctypes}
             self._targets = {name: graph.num_dst_nodes(name) for name in graph.dsttypes}
         else:
             self._sources = self._targets = {name: graph.num_nodes(name) for name in graph.ntypes}
+        if any(size > self._sources.get(name, 0) for name, size in self._targets.items()):
+            raise ValueError("a block's targets must be among its sources, as a sampler's are")
         first_source, first_target = _starts(self._sources), _starts(self._targets)
 
         edges = [torch.empty(3, 0, dtype=torch.long)]
@@ -68,7 +73,7 @@ class Neighbourhoods:
         if self._targets == self._sources:
             return x
         by_type = dict(zip(self._sources, x.split(list(self._sources.values())), strict=True))
-        return torch.cat([by_type[name][:size] for name, size in self._targets.items()])
+        return torch.cat([by_type.get(name, x)[:size] for name, size in self._targets.items()])
 
     def join(self, nodes: Nodes) -> Tensor:
         """The sources' vectors as one [sources, width]."""

@@ -1,9 +1,11 @@
 """The distance of every query to every candidate, with no queries x candidates x width array."""
 
+from functools import partial
 from typing import Literal, get_args
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from mmkgc_dgl.ops.checks import check_shapes, common_dtype
 from mmkgc_dgl.ops.fused import FusedOp, Layout
@@ -16,6 +18,7 @@ SIMILARITIES: tuple[Similarity, ...] = get_args(Similarity)
 _PARTS = {"modulus": (2, 2), "weighted": (2, 1)}
 # The kernels' kCandidates and kColumns.
 _CANDIDATES_PER_ROW, _COLUMNS_PER_ROW = 64, 32
+_MOST_GAPS = 1 << 25  # that the reference holds at once
 
 
 def distances(queries: Tensor, candidates: Tensor, distance: Distance) -> Tensor:
@@ -38,7 +41,7 @@ def distances(queries: Tensor, candidates: Tensor, distance: Distance) -> Tensor
 
 
 def distances_reference(queries: Tensor, candidates: Tensor, distance: Distance) -> Tensor:
-    """The direct formula."""
+    """The direct formula, for as many queries at a time as memory allows."""
     return _finish(_sum_terms(queries, candidates, SIMILARITIES.index(distance)), distance)
 
 
@@ -56,6 +59,10 @@ def part_width(queries: Tensor, candidates: Tensor, similarity: Similarity) -> i
 
 
 def _sum_terms(queries: Tensor, candidates: Tensor, number: int) -> Tensor:
+    size = max(_MOST_GAPS // max(candidates.numel(), 1), 1)
+    if len(queries) > size:
+        part = partial(checkpoint, _sum_terms, use_reentrant=False, preserve_rng_state=False)
+        return torch.cat([part(rows, candidates, number) for rows in queries.split(size)])
     distance, queries = SIMILARITIES[number], queries.unsqueeze(1)
     if distance == "weighted":
         queries, weights = queries.tensor_split(2, dim=2)

@@ -85,6 +85,22 @@ def test_a_reversed_edge_type_gives_no_held_out_edge_away(notices):
     assert "left out 8 edges" in notices.text
 
 
+@pytest.mark.parametrize("name", ["rev_binds", "bound_by"])
+def test_nor_does_an_imperfect_mirror(name):
+    drugs, genes = heterograph().edges(etype=BINDS)
+    graph = dgl.heterograph({BINDS: (drugs, genes), ("gene", name, "drug"): (genes, drugs)})
+    graph.add_edges(0, 12, etype=name)
+    kg = KnowledgeGraph.from_dgl(with_masks(graph))
+    assert sum(relation == name for _, relation, _ in labelled(kg, "train")) == 40 + 1
+
+
+def test_any_sparse_format_and_masks_of_its_own():
+    graph = dgl.heterograph({BINDS: heterograph().edges(etype=BINDS)})
+    kg = KnowledgeGraph.from_dgl(with_masks(graph).formats("csr"))
+    kg.to_dgl().edata["train_mask"].fill_(True)
+    assert kg.to_dgl("train").num_edges() == len(kg.triples["train"]) == 40
+
+
 @pytest.mark.parametrize("reverse", [False, True])
 def test_dgls_own_knowledge_graph_datasets(reverse):
     from dgl.data.knowledge_graph import build_knowledge_graph
@@ -107,7 +123,7 @@ def test_float_vectors_become_modalities_and_labels_do_not(small):
     graph = heterograph()
     graph.nodes["drug"].data.update({"Feat": torch.rand(13, 3), "label": torch.rand(13)})
     graph.nodes["drug"].data["Feat"][5] = torch.nan
-    graph.nodes["gene"].data.update({"Feat": torch.rand(4, 2), "learned": torch.rand(4, 2)})
+    graph.nodes["gene"].data.update({"Feat": torch.rand(4, 2), "learned_before": torch.rand(4, 2)})
     run = fit(KnowledgeGraph.from_dgl(graph), **small)
     assert run.metrics["modalities"] == ["structure", "feat"]
     (modality,) = run.model.features.modalities
@@ -136,6 +152,12 @@ def test_vectors_and_names_keep_the_users_node_order(tmp_path):
         run.write_vectors(graph)
 
 
+def homogeneous():
+    graph = dgl.graph(([0, 1], [1, 2]))
+    graph.edata["etype"] = torch.tensor([0, 1])
+    return graph
+
+
 def overlapping():
     graph = with_masks(heterograph())
     graph.edges[BINDS].data["test_mask"][3] = True
@@ -152,6 +174,9 @@ def overlapping():
         (lambda: with_masks(heterograph()), {"split": {"seed": 1}}, "already split"),
         (heterograph, {"features": ["feat"]}, "no node has the field 'feat'"),
         (heterograph, {"relations": ["a"]}, "etype field"),
+        (homogeneous, {"relations": ["1"]}, "both be the relation '1'"),
+        (homogeneous, {"relations": {"b": 1, "a": 0}}, "list of names"),
+        (lambda: dgl.heterograph({("drug", "binds", "gene "): ([0], [0])}), {}, "spaces around"),
         (heterograph, {"nodes": {"drugs": pd.DataFrame()}}, "no node type 'drugs'"),
         (heterograph, {"nodes": {"gene": pd.DataFrame({"name": ["A"]})}}, "4 nodes, but 1 rows"),
     ],

@@ -99,6 +99,8 @@ def test_every_model_has_defaults_and_every_preset_a_model():
     ("options", "message"),
     [
         ({"model": "transe", "modalities": "structure,text"}, "only the structure"),
+        ({"model": "transe", "vectors": {"x": {"amine": [1]}}}, "only the structure"),
+        ({"model": "transe", "preset": "complex-codex-s"}, "settings for complex"),
         ({"model": "ikrl", "modalities": "text"}, "needs structure"),
         ({"model": "duale", "embedding": {"width": 12}}, "multiple of 8"),
         ({"model": "a-rotate", "training": {"negatives": 0}}, "needs training.negatives"),

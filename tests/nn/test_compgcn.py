@@ -38,3 +38,14 @@ def test_matches_one_message_per_edge(composition):
 def test_an_edge_type_without_a_vector_is_named():
     with pytest.raises(ValueError, match="unknown type 'alike'"):
         CompGCN(4, ["binds"])(small_graph(), torch.ones(6, 4))
+
+
+def test_types_in_a_field_are_not_taken_for_one_relation():
+    graph = dgl.to_homogeneous(small_graph())
+    with pytest.raises(ValueError, match="as a heterograph"):
+        CompGCN(4, graph.etypes)(graph, torch.ones(6, 4))
+
+
+def test_half_precision_and_a_graph_without_edge_lists():
+    graph, x = small_graph().formats("csc"), torch.randn(6, 4).bfloat16()
+    assert CompGCN(4, NAMES).bfloat16()(graph, x)[0].dtype == torch.bfloat16

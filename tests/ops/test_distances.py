@@ -1,3 +1,4 @@
+import sys
 from functools import partial
 from typing import get_args
 
@@ -61,6 +62,13 @@ def test_memory_is_that_of_the_result(distance):
         lambda: distances(*inputs, distance).sum().backward(), inputs[0].device
     )
     assert peak < 8 * 4 * 256 * 2048
+
+
+def test_the_reference_in_parts_is_the_reference(distance, monkeypatch):
+    op, inputs = partial(distances_reference, distance=distance), example(distance)
+    whole = outputs_and_gradients(op, inputs, torch.float64)
+    monkeypatch.setattr(sys.modules[distances.__module__], "_MOST_GAPS", 1)
+    torch.testing.assert_close(outputs_and_gradients(op, inputs, torch.float64), whole)
 
 
 def test_widths_must_suit_the_distance(distance):
