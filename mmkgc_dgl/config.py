@@ -158,7 +158,7 @@ class EmbeddingConfig:
 
     Args:
         width: Real numbers per entity, so twice ComplEx's rank.
-        spread: The standard deviation that the tables start with.
+        spread: The standard deviation that the tables and the features' maps start with.
         dropout: Of a query's entity.
         n3: The weight of the penalty on cubed coordinates.
         norm: Of the distance in transe, transae and rotate.
@@ -173,8 +173,8 @@ class EmbeddingConfig:
     n3: float = 0.0
     norm: Literal[1, 2] = 1
     relation_prediction: float = 0.0
-    reconstruction: float = 1.0
-    feature_share: float = 0.3
+    reconstruction: float = 3.0
+    feature_share: float = 0.6
 
     def __post_init__(self) -> None:
         _require(self, 1, math.inf, "width")

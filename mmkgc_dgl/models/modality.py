@@ -33,17 +33,19 @@ class Modality(nn.Module):
 class ProjectedFeatures(nn.Module):
     """Every modality, and a linear map from each to `width`, unless that is None.
 
+    `spread` is as for `Linear`.
+
     Attributes:
         has_any: A bool [entities, 1].
     """
 
     has_any: Tensor
 
-    def __init__(self, inputs: ModelInputs, width: int | None) -> None:
+    def __init__(self, inputs: ModelInputs, width: int | None, spread: float | None = None) -> None:
         super().__init__()
         self.modalities = [Modality(x, inputs.num_entities) for x in inputs.features.values()]
         self._follow_the_device = nn.ModuleList(self.modalities)
-        self.maps = nn.ModuleList(Linear(x.width, width) for x in self.modalities if width)
+        self.maps = nn.ModuleList(Linear(x.width, width, spread=spread) for x in self.modalities if width)
         has_any = torch.zeros(inputs.num_entities, 1, dtype=torch.bool)
         for modality in self.modalities:
             has_any[modality.entities] = True

@@ -26,7 +26,7 @@ class IKRL(EmbeddingModel):
 
     def __init__(self, inputs: ModelInputs, config: Config) -> None:
         super().__init__(inputs, config)
-        self.features = ProjectedFeatures(inputs, self.settings.width)
+        self.features = ProjectedFeatures(inputs, self.settings.width, self.settings.spread)
 
     def views(self) -> tuple[Tensor, Tensor]:
         """Every s and every m. An entity without features has its s for both."""
@@ -71,7 +71,7 @@ class TransAE(TransE):
     def __init__(self, inputs: ModelInputs, config: Config) -> None:
         super().__init__(inputs, config)
         width = self.settings.width
-        self.features = ProjectedFeatures(inputs, width)
+        self.features = ProjectedFeatures(inputs, width, self.settings.spread)
         self.encode = nn.Sequential(nn.Tanh(), Linear(width, width))
         self.decode = nn.Sequential(Linear(width, width, bias=True), nn.Tanh())
         self.restore = nn.ModuleList(Linear(width, x.width) for x in self.features.modalities)
@@ -103,7 +103,7 @@ class RSME(ComplEx):
 
     def __init__(self, inputs: ModelInputs, config: Config) -> None:
         super().__init__(inputs, config)
-        self.features = ProjectedFeatures(inputs, self.settings.width)
+        self.features = ProjectedFeatures(inputs, self.settings.width, self.settings.spread)
         # A relation's gates follow its vector.
         gates = self.relations.new_zeros(len(self.relations), len(inputs.features))
         self.relations = nn.Parameter(torch.cat([self.relations.detach(), gates], dim=1))

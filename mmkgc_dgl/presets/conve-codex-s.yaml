@@ -1,5 +1,5 @@
 model: conve
 epochs: 120
-embedding: {dropout: 0.1}
+embedding: {spread: 0.05, dropout: 0.1}
 conve: {output_dropout: 0.2}
-training: {label_smoothing: 0.1, learning_rate_decay: 0.015, patience: 6}
+training: {learning_rate: 0.01, label_smoothing: 0.1, learning_rate_decay: 0.015, patience: 6}

@@ -18,9 +18,10 @@ distmult: &bilinear
 complex: *bilinear
 conve:
   epochs: 80
-  embedding: {width: 200, dropout: 0.3}
+  embedding: {width: 200, spread: 0.01, dropout: 0.2}
+  conve: {output_dropout: 0.5}
   training: &adam
-    learning_rate: 0.01
+    learning_rate: 0.02
     learning_rate_decay: 0.03
     label_smoothing: 0.3
     validate_every: 4
@@ -28,7 +29,7 @@ conve:
 compgcn:
   epochs: 80
   embedding: {width: 200, dropout: 0.3}
-  training: *adam
+  training: {<<: *adam, learning_rate: 0.01}
 rotate:
   epochs: 60
   embedding: {width: 256, spread: 0.001, norm: 2}
@@ -39,10 +40,9 @@ a-rotate:
   training:
     <<: *adam
     loss: adversarial
-    negatives: 256
-    margin: 6.0
+    negatives: 1024
+    margin: 7.0
     answer_weighting: 0.75
-    learning_rate: 0.02
     learning_rate_decay: 0.015
     patience: 6
 duale: *bilinear
@@ -53,10 +53,10 @@ pairre:
 ikrl: &summed
   epochs: 80
   embedding: {width: 64, spread: 0.001}
-  training: {<<: *adam, learning_rate: 0.001, label_smoothing: 0.0}
+  training: {<<: *adam, learning_rate: 0.0007, label_smoothing: 0.05}
 mtakgr: *summed
 transae:
   epochs: 60
-  embedding: {width: 256, spread: 0.001, norm: 2, reconstruction: 0.1}
+  embedding: {width: 256, spread: 0.001, norm: 2}
   training: {<<: *adam, learning_rate: 0.005, label_smoothing: 0.0}
 rsme: *bilinear

@@ -1,0 +1,3 @@
+model: complex
+embedding: {n3: 0.05}
+training: {learning_rate_decay: 0.05}
