@@ -49,7 +49,7 @@ def twin(name: str, ours: Any, train: Tensor, num_relations: int) -> Any:
 
 def _conve(ours: Any, width: int, options: dict[str, Any]) -> Any:
     _, rows, columns = ours.image
-    image = {"input_channels": 1, "embedding_height": rows // 2, "embedding_width": columns}
+    image = {"embedding_height": rows // 2, "embedding_width": columns}
     theirs: Any = models.ConvE(embedding_dim=width, **image, **options)
     _fill(theirs.entity_representations, [ours.entities, ours.bias])
     _fill(theirs.relation_representations, [_interleave(ours.relations)])

@@ -131,7 +131,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--width", type=int, default=256)
     parser.add_argument("--triples", type=int, default=1000, help="how many to rank")
     options = parser.parse_args(arguments)
-    logging.getLogger("pykeen").setLevel(logging.ERROR)
+    for library in ("pykeen", "torch_max_mem"):
+        logging.getLogger(library).setLevel(logging.ERROR)
     kg = KnowledgeGraph.read(options.data)
     harness.report([measure(name, kg, options) for name in options.models], options)
 
