@@ -23,7 +23,7 @@ from mmkgc_dgl.evaluation.ranks import Ranker
 from mmkgc_dgl.ops.steady import steady_cpu
 from mmkgc_dgl.training.trainer import Trainer
 
-_BATCH_SIZES = (2, 8, 32, 128, 512, 2048)
+_BATCH_SIZES = [2**power for power in range(1, 12)]
 _THEIR_NAMES = {"mrr": "inverse_harmonic_mean_rank", "mr": "arithmetic_mean_rank"}
 _WARM_UP_STEPS = 30
 

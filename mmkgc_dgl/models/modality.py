@@ -45,7 +45,9 @@ class ProjectedFeatures(nn.Module):
         super().__init__()
         self.modalities = [Modality(x, inputs.num_entities) for x in inputs.features.values()]
         self._follow_the_device = nn.ModuleList(self.modalities)
-        self.maps = nn.ModuleList(Linear(x.width, width, spread=spread) for x in self.modalities if width)
+        self.maps = nn.ModuleList(
+            Linear(x.width, width, spread=spread) for x in self.modalities if width
+        )
         has_any = torch.zeros(inputs.num_entities, 1, dtype=torch.bool)
         for modality in self.modalities:
             has_any[modality.entities] = True

@@ -44,6 +44,8 @@ def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def _weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
     """`grad.T @ x`. oneDNN copies `grad` to transpose it, so a wide one goes in slices."""
+    if x.numel() + grad.shape[1] * x.shape[1] < grad.numel():  # the other way round copies less
+        return _onednn(x.T, grad.T).T.contiguous()
     if grad.shape[1] <= _SLICE:
         return _onednn(grad.T, x.T)
     result = x.new_empty(grad.shape[1], x.shape[1])

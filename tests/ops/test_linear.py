@@ -16,10 +16,14 @@ LAYOUTS = {
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize(("columns", "has_bias"), [(3000, False), (9001, True)])
-def test_onednn_matches_torchs_linear(monkeypatch, layout, columns, has_bias):
+@pytest.mark.parametrize(
+    ("rows", "columns", "has_bias"), [(65, 3000, False), (65, 9001, True), (300, 999, True)]
+)
+def test_onednn_matches_torchs_linear(monkeypatch, layout, rows, columns, has_bias):
     monkeypatch.setattr(sys.modules[linear.__module__], "_PREFERS_ONEDNN", True)
-    inputs = [torch.randn(65, 101), torch.randn(columns, 101), torch.randn(columns)][: 2 + has_bias]
+    inputs = [torch.randn(rows, 101), torch.randn(columns, 101), torch.randn(columns)][
+        : 2 + has_bias
+    ]
 
     def ours(x, weight, *bias):
         result = linear(LAYOUTS[layout](x), LAYOUTS[layout](weight), *bias)
