@@ -110,3 +110,16 @@ def test_every_model_has_defaults_and_every_preset_a_model():
 def test_settings_that_do_not_suit_the_model(kg, options, message):
     with pytest.raises(InputError, match=message):
         fit(kg, **options)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("name", MODELS)
+def test_learns_on_a_gpu(name, kg, small):
+    run = fit(kg, **options_for(name, small) | {"device": "cuda"})
+    assert run.metrics["test"]["mrr"] > 0.8
+
+
+def test_graphsage_can_be_cames_structure_encoder(kg, small, notices):
+    options = options_for("came", small) | {"structure": {"steps": 5, "encoder": "graphsage"}}
+    assert fit(kg, **options, modalities="structure").metrics["test"]["mrr"] > 0.8
+    assert "5 steps of graphsage" in notices.text
