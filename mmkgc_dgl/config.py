@@ -160,7 +160,7 @@ class EmbeddingConfig:
         width: Real numbers per entity, so twice ComplEx's rank.
         spread: The standard deviation that the tables and the features' maps start with.
         dropout: Of a query's entity.
-        n3: The weight of the penalty on cubed coordinates.
+        n3: The weight of the penalty on cubed coordinates. `auto` is smaller the denser the graph.
         norm: Of the distance in transe, transae and rotate.
         relation_prediction: For complex and rsme, the weight of naming a triple's relation.
         reconstruction: For transae, the weight of the autoencoder's error.
@@ -170,7 +170,7 @@ class EmbeddingConfig:
     width: int = 256
     spread: float = 0.05
     dropout: float = 0.0
-    n3: float = 0.0
+    n3: float | Literal["auto"] = 0.0
     norm: Literal[1, 2] = 1
     relation_prediction: float = 0.0
     reconstruction: float = 3.0
@@ -179,7 +179,9 @@ class EmbeddingConfig:
     def __post_init__(self) -> None:
         _require(self, 1, math.inf, "width")
         _require(self, 1e-9, math.inf, "spread")
-        _require(self, 0, math.inf, "n3 relation_prediction reconstruction")
+        _require(self, 0, math.inf, "relation_prediction reconstruction")
+        if self.n3 != "auto":
+            _require(self, 0, math.inf, "n3")
         _require(self, 0, 1, "dropout feature_share")
 
 

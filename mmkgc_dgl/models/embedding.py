@@ -40,6 +40,7 @@ class EmbeddingModel(LinkModel):
         self.relations = nn.Parameter(
             spread * torch.randn(2 * inputs.num_relations, relation_width)
         )
+        self.n3 = _n3_for(inputs) if self.settings.n3 == "auto" else self.settings.n3
         self.dropout = nn.Dropout(self.settings.dropout)
 
     @abstractmethod
@@ -58,10 +59,10 @@ class EmbeddingModel(LinkModel):
         Every tail is the head of an inverse triple, so counting the head twice has the same mean,
         without the noise of the one tail that was drawn.
         """
-        if not self.settings.n3:
+        if not self.n3:
             return self.bias.new_zeros(len(heads))
         of_relations = self.relation_cubes(self.relations.index_select(0, relations))
-        return self.settings.n3 * (2 * self._cubes(table.rows(heads)) + of_relations)
+        return self.n3 * (2 * self._cubes(table.rows(heads)) + of_relations)
 
     def relation_cubes(self, relations: Tensor) -> Tensor | float:
         """The relations' share of N3."""
@@ -81,6 +82,12 @@ class EmbeddingModel(LinkModel):
     def _cubes(self, vectors: Tensor) -> Tensor:
         coordinates = vectors[:, : self.settings.width].unflatten(1, (self.components, -1))
         return coordinates.square().sum(dim=1).pow(1.5).sum(dim=1)
+
+
+def _n3_for(inputs: ModelInputs) -> float:
+    """The more of its pairs a graph links, the less a model can overfit it."""
+    density = max(len(inputs.train), 1) / inputs.num_entities**2
+    return min(max(8e-5 / density, 0.003), 0.035)
 
 
 def complex_product(x: Tensor, y: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ transe:
     patience: 4
 distmult: &bilinear
   epochs: 40
-  embedding: {width: 512, spread: 0.001, n3: 0.035}
+  embedding: {width: 512, spread: 0.001, n3: auto}
   training: {<<: *adagrad, learning_rate: 0.15, learning_rate_decay: 0.03, label_smoothing: 0.3}
 complex: *bilinear
 conve:

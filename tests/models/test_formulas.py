@@ -66,6 +66,13 @@ def test_n3_and_relation_prediction():
     assert penalty(model) == pytest.approx(2 * math.log(1 + math.exp(3)))
 
 
+@pytest.mark.parametrize(("triples", "weight"), [(10, 0.035), (80, 0.01), (5000, 0.003)])
+def test_the_default_n3_falls_with_density(triples, weight):
+    inputs = ModelInputs(100, 1, {}, torch.zeros(triples, 3))
+    model = MODELS["complex"](inputs, settings.resolve({"model": "complex"}))
+    assert model.n3 == pytest.approx(weight)
+
+
 @pytest.mark.parametrize("name", ["rotate", "a-rotate"])
 def test_rotate(name):
     # h = (1 + 2i, 3), turned by 90 and 180 degrees, is (-2 + i, -3); less t, (3 + 4i, -12i)
