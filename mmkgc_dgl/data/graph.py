@@ -168,8 +168,8 @@ class KnowledgeGraph:
             return graph
         if part not in splits.PARTS:
             raise InputError(f"{part!r} is not one of {', '.join(splits.PARTS)}")
-        etypes = self._graph.canonical_etypes
-        masks = {etype: self._graph.edges[etype].data[f"{part}_mask"] for etype in etypes}
+        etypes, mask = self._graph.canonical_etypes, heterographs.MASKS[part]
+        masks = {etype: self._graph.edges[etype].data[mask] for etype in etypes}
         return dgl.edge_subgraph(self._graph, masks, relabel_nodes=False, store_ids=False)
 
     def __repr__(self) -> str:

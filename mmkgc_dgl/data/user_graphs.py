@@ -77,13 +77,14 @@ def settle_masks(graph: "dgl.DGLGraph") -> bool:
     """
     given = {etype: _masks_of(graph, etype) for etype in graph.canonical_etypes}
     masked = {etype: masks for etype, masks in given.items() if masks is not None}
+    settled = []
     for etype, masks in given.items():
         if masks is None:
             masks = torch.zeros(3, graph.num_edges(etype), dtype=torch.bool)
             masks[0] = ~_mirrors_of_held_out(graph, etype, masked)
         graph.edges[etype].data.update(dict(zip(MASKS.values(), masks, strict=True)))
-        given[etype] = masks
-    in_part = torch.cat([masks for masks in given.values() if masks is not None], dim=1)
+        settled.append(masks)
+    in_part = torch.cat(settled, dim=1)
     for mask, has_edges in zip(MASKS.values(), in_part.any(dim=1), strict=True):
         if masked and not has_edges:
             raise InputError(
@@ -178,7 +179,7 @@ def node_vectors(
         if name in found:
             raise InputError(f"two node fields would both be the modality {name!r}; rename one")
         found[name] = {
-            node_type: of_type[field].detach().reshape(len(of_type[field]), -1).double()
+            node_type: of_type[field].detach().reshape(len(of_type[field]), -1)
             for node_type, of_type in data.items()
             if field in of_type
         }

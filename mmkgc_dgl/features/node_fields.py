@@ -26,7 +26,7 @@ def node_feature(vocabulary: Vocabulary, name: str, by_type: Mapping[str, Tensor
         if present.any():
             first, width = vocabulary.type_rows[node_type].start, rows.shape[1]
             entities.setdefault(width, []).append(first + present.nonzero().flatten())
-            vectors.setdefault(width, []).append(rows[present])
+            vectors.setdefault(width, []).append(rows[present].double())
     if not vectors:
         raise InputError(f"{name}: every value is NaN")
     blocks = [standardise(torch.cat(group)) for group in vectors.values()]

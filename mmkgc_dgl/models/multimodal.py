@@ -104,6 +104,10 @@ class RSME(ComplEx):
     def __init__(self, inputs: ModelInputs, config: Config) -> None:
         super().__init__(inputs, config)
         self.features = ProjectedFeatures(inputs, self.settings.width, self.settings.spread)
+        everyone = torch.arange(inputs.num_entities)
+        units = [functional.normalize(x(everyone)[0], dim=1) for x in self.features.modalities]
+        no_columns = torch.empty(inputs.num_entities, 0)
+        self.units = nn.Buffer(torch.cat([no_columns, *units], dim=1), persistent=False)
         # A relation's gates follow its vector.
         gates = self.relations.new_zeros(len(self.relations), len(inputs.features))
         self.relations = nn.Parameter(torch.cat([self.relations.detach(), gates], dim=1))
@@ -112,9 +116,7 @@ class RSME(ComplEx):
         """The blend, beside each modality's vector at length one."""
         share = self.settings.feature_share * self.features.has_any
         blend = (1 - share) * self.entities + share * self.features(torch.zeros_like(self.entities))
-        everyone = torch.arange(len(blend), device=blend.device)
-        units = [functional.normalize(x(everyone)[0], dim=1) for x in self.features.modalities]
-        return torch.cat([blend, *units], dim=1)
+        return torch.cat([blend, self.units], dim=1)
 
     def combine(self, heads: Tensor, relations: Tensor) -> Tensor:
         """`h * r`, beside each modality's vector times its gate."""

@@ -16,8 +16,8 @@ class RelationalSum:
     """`out[target] = sum of x[source] * factors[kind]` over fixed edges.
 
     The sources of each distinct (target, kind) are summed first and multiplied once, a block of
-    pairs at a time. The backward pass does the same per (source, kind). So no array is as long as
-    the edges, or as the pairs.
+    pairs at a time. The backward pass does the same per (source, kind). So no array holds a
+    vector for every edge, or for every pair.
 
     Args:
         sources: [edges], on the CPU.

@@ -25,7 +25,7 @@ class Optimiser:
         device = next(iter(self._names)).device
         counters = device if rule == "adam" else "cpu"  # Adagrad reads them on the host
         self.learning_rate = torch.zeros((), device=counters)
-        self._rule = {"adam": self._adam, "adagrad": self._adagrad}[rule]
+        self._rule = rule
         self._means = {x: torch.zeros_like(x) for x in self._names if rule == "adam"}
         self._squares = {parameter: torch.zeros_like(parameter) for parameter in self._names}
         self._steps = {parameter: torch.zeros((), device=counters) for parameter in self._names}
@@ -52,7 +52,10 @@ class Optimiser:
     @torch.no_grad()
     def _update(self, *parameters: Tensor) -> None:
         grads = {x: x.grad for x in parameters if x.grad is not None}
-        self._rule(grads)
+        if self._rule == "adam":
+            self._adam(grads)
+        else:
+            self._adagrad(grads)
         for parameter in grads:
             parameter.grad = None
 

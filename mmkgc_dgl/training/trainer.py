@@ -29,9 +29,8 @@ class Trainer:
         on_gpu = model.device.type == "cuda"
         has_bfloat16 = on_gpu and torch.cuda.get_device_capability(model.device)[0] >= 8
         self._in_bfloat16 = {"auto": has_bfloat16, "bfloat16": True}.get(config.precision, False)
-        is_static = (
-            model.has_static_step and config.optimiser == "adam"
-        )  # Adagrad counts on the host
+        # Adagrad counts its steps on the host, which a replay would skip.
+        is_static = model.has_static_step and config.optimiser == "adam"
         is_graphed = on_gpu and config.cuda_graph and is_static
         self._graphed = GraphedStep(self._eager_step) if is_graphed else None
 
