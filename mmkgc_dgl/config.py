@@ -129,6 +129,10 @@ class CamEConfig:
         output_dropout: After each branch's linear layer.
         residual: Add each TCA's input to its output. Not in the paper.
         candidate_features: Add projected modalities to the entity table. Not in the paper.
+        exchange: Off for the ablation without EX.
+        attention: Off for the ablation without TCA.
+        fusion: Off for the ablation without MMF.
+        interaction: Off for the ablation without RIC.
     """
 
     width: int = 100
@@ -144,6 +148,10 @@ class CamEConfig:
     output_dropout: float = 0.4
     residual: bool = True
     candidate_features: bool = True
+    exchange: bool = True
+    attention: bool = True
+    fusion: bool = True
+    interaction: bool = True
 
     def __post_init__(self) -> None:
         _require(self, 1, math.inf, "width fusion_width heads filters filter_size")
