@@ -274,6 +274,7 @@ class Config:
         modalities: Comma-separated: structure, text, molecule, or a name in `vectors`. By default,
             all that the data has.
         vectors: Your own vectors as modalities, keyed by entity id: --vectors.NAME FILE.
+        shuffle_features: A control: permute each modality's vectors among the entities of a type.
         epochs: The most passes over the training queries.
         seed: On the CPU, the same seed gives the same weights.
         device: `cpu`, `cuda`, `cuda:N`, or `auto` for a GPU if there is one.
@@ -284,6 +285,7 @@ class Config:
     model: str = "came"
     modalities: list[str] | str | None = None
     vectors: dict[str, str] = field(default_factory=dict)
+    shuffle_features: bool = False
     epochs: int = 40
     seed: int = 0
     device: str = "auto"

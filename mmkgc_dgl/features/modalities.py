@@ -12,6 +12,7 @@ from mmkgc_dgl.features.molecules import molecule_feature
 from mmkgc_dgl.features.text import text_feature
 from mmkgc_dgl.features.vectors import VectorSource, supplied_feature
 from mmkgc_dgl.notices import log
+from mmkgc_dgl.seeding import seeded
 
 _COLUMNS = {"text": ["name", "description"], "molecule": ["smiles"]}
 
@@ -55,6 +56,18 @@ def compute_features(
             features[name] = text_feature(entities, config.text, device)
         else:
             features[name] = molecule_feature(entities, config.molecule, device)
+        if config.shuffle_features:
+            with seeded(config.seed, *name.encode()):
+                features[name] = _shuffled(features[name], entities["type"])
         present, width = features[name].vectors.shape
         log.info(f"{name}: {present:,} of {len(entities):,} entities, {width:,} wide")
     return {name: features[name] for name in names}
+
+
+def _shuffled(feature: Feature, types: pd.Series) -> Feature:
+    """Vectors stay within a type, so that all that is lost is what they say about one entity."""
+    owners = types.iloc[feature.entities.numpy()]
+    order = torch.arange(len(owners))
+    for rows in map(torch.from_numpy, owners.groupby(owners).indices.values()):
+        order[rows] = rows[torch.randperm(len(rows))]
+    return Feature(feature.entities, feature.vectors[order])
