@@ -17,9 +17,9 @@ _RANKED_AT_ONCE = 1024
 
 
 class Ranks(NamedTuple):
-    """For each side of each triple: its relation, never an inverse, and its rank."""
+    """For each side of each triple: that [n, 3] triple, never its inverse, and the [n] rank."""
 
-    relations: Tensor
+    triples: Tensor
     ranks: Tensor
 
 
@@ -62,8 +62,11 @@ class Ranker:
             )
         ranks = torch.cat(found).cpu()
         require_numbers(ranks)
-        relations = queries.relations.repeat_interleave(queries.answers.counts)
-        return Ranks(relations.cpu() % self._num_relations, ranks)
+        owners, answers = queries.answers.pairs()
+        asked = torch.stack([queries.entities[owners], queries.relations[owners], answers], 1).cpu()
+        triples = asked.where(asked[:, [1]] < self._num_relations, asked.flip(1))
+        triples[:, 1] %= self._num_relations
+        return Ranks(triples, ranks)
 
 
 def require_numbers(values: Tensor) -> None:

@@ -4,7 +4,7 @@ import torch
 from mmkgc_dgl import InputError
 from mmkgc_dgl.config import Config
 from mmkgc_dgl.evaluation import ranks
-from mmkgc_dgl.evaluation.metrics import summarise
+from mmkgc_dgl.evaluation.metrics import summarise, summarise_types
 from mmkgc_dgl.models import LinkModel, ModelInputs, Scorer
 
 # (0, r0, ?) has an answer in each part. Entity 5 is in no train triple.
@@ -45,6 +45,13 @@ def test_metrics_worked_by_hand():
     expected = {"mrr": mrr, "mr": 3, "hits@1": 0.25, "hits@3": 0.75, "hits@10": 1, "count": 4}
     assert metrics == pytest.approx(expected)
     assert {name: row["mr"] for name, row in by_relation.items()} == {"first": 2, "second": 4}
+
+
+def test_metrics_by_pair_of_types():
+    found = rank([6.0, 5, 4, 3, 2, 1])
+    assert found.triples.tolist() == [[0, 0, 4], [5, 1, 2], [0, 0, 4], [5, 1, 2]]
+    by_types = summarise_types(found, {"a": range(1), "b": range(1, 3), "c": range(3, 6)})
+    assert {pair: row["mr"] for pair, row in by_types.items()} == {("a", "c"): 2, ("b", "c"): 4}
 
 
 def test_nan_is_an_error():
