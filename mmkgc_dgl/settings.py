@@ -75,6 +75,8 @@ def resolve(*layers: Settings) -> Config:
         for name in _SECTIONS.keys() & given.keys():
             if not isinstance(given[name], dict):
                 raise InputError(f"{name} is a section of settings, not {given[name]!r}")
+        if isinstance(given.get("vectors"), dict):  # as in a section, a layer adds to the others
+            given["vectors"] = parsed.vectors | given["vectors"]
         with parser_errors():
             parsed = parser.parse_object(given, parsed)
     return to_config(parsed)
@@ -98,12 +100,13 @@ def parser_errors() -> Iterator[None]:
 
 def differences(old: Settings, new: Settings) -> dict[str, tuple[Any, Any]]:
     """The old and new value of each setting that differs, by its dotted name."""
-    old, new = _dotted(old), _dotted(new)
+    old, new = dotted(old), dotted(new)
     names = [name for name in {**old, **new} if old.get(name) != new.get(name)]
     return {name: (old.get(name), new.get(name)) for name in names}
 
 
-def _dotted(settings: Settings) -> dict[str, Any]:
+def dotted(settings: Settings) -> dict[str, Any]:
+    """Nested settings by their dotted names, such as `came.heads`."""
     flat = {}
     for name, value in settings.items():
         if isinstance(value, Mapping):
