@@ -8,8 +8,9 @@ if TYPE_CHECKING:
     from mmkgc_dgl.errors import InputError
     from mmkgc_dgl.inference.run import Run, load
     from mmkgc_dgl.pipeline import fit
+    from mmkgc_dgl.studies.conduct import run_study
 
-__all__ = ["InputError", "KnowledgeGraph", "Run", "fit", "load"]
+__all__ = ["InputError", "KnowledgeGraph", "Run", "fit", "load", "run_study"]
 
 # Imported on first use, because torch alone takes a second.
 _HOMES = {
@@ -18,6 +19,7 @@ _HOMES = {
     "Run": "inference.run",
     "fit": "pipeline",
     "load": "inference.run",
+    "run_study": "studies.conduct",
 }
 
 

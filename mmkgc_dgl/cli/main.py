@@ -10,6 +10,7 @@ COMMANDS = {
     "train": "train a model and save it as a run folder",
     "evaluate": "print a run's filtered ranking metrics",
     "predict": "list the best answers to a query",
+    "study": "train variants over several seeds, and tabulate and plot them",
 }
 
 

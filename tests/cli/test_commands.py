@@ -59,6 +59,14 @@ def test_vectors_from_files(train):
     assert load("runs/came-toy").metrics["modalities"][-2:] == ["one", "two"]
 
 
+def test_options_add_to_a_config_or_clear_it(train, tmp_path):
+    toy.entities()[["id"]].assign(size=range(85)).to_csv("own.csv")
+    (tmp_path / "more.yaml").write_text("vectors: {one: own.csv}\nmodalities: text\n")
+    options = ["--config", "more.yaml", "--vectors.two", "own.csv", "--modalities", "null"]
+    assert main([*train, *options]) == 0
+    assert load("runs/came-toy").metrics["modalities"][-2:] == ["one", "two"]
+
+
 def test_evaluate(run, capsys):
     assert main(["evaluate", str(run.folder), "--json", "--device", "cpu"]) == 0
     assert json.loads(capsys.readouterr().out) == run.metrics["test"]
@@ -77,7 +85,7 @@ def test_predict_from_a_moved_run_imports_no_encoder(run, tmp_path):
     assert not imported & {"dgl", "dgllife", "rdkit", "transformers"}
 
 
-@pytest.mark.parametrize("command", ["train", "evaluate", "predict"])
+@pytest.mark.parametrize("command", ["train", "evaluate", "predict", "study"])
 def test_help_needs_no_torch(command):
     finished = python("-X", "importtime", "-m", f"mmkgc_dgl.{command}", "--help")
     assert f"usage: mmkgc {command}" in finished.stdout
