@@ -27,17 +27,22 @@ class SplitConfig:
     Args:
         by: `pairs` keeps all triples between two entities in one part. `rows` splits row by row,
             as the papers do, which lets a reversed or renamed edge leak into the test part.
-        held_out: The share of the triples for validation, and again for test.
+            `entities` holds out entities of one type with all their triples: a cold start.
+        held_out: The share of the triples, or of those entities, for valid and again for test.
         seed: Separate from the run's seed, so that repeated runs share a split.
+        type: For `entities`, their type.
     """
 
-    by: Literal["pairs", "rows"] = "pairs"
+    by: Literal["pairs", "rows", "entities"] = "pairs"
     held_out: float = 0.1
     seed: int = 0
+    type: str | None = None
 
     def __post_init__(self) -> None:
-        if self.by not in ("pairs", "rows"):
-            raise InputError(f"split.by must be pairs or rows, not {self.by!r}")
+        if self.by not in ("pairs", "rows", "entities"):
+            raise InputError(f"split.by must be pairs, rows or entities, not {self.by!r}")
+        if (self.by == "entities") != (self.type is not None):
+            raise InputError("split.by entities and split.type, such as Compound, go together")
         _require(self, 1e-6, 0.5, "held_out")
         _require(self, 0, 2**32, "seed")
 

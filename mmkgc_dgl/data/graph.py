@@ -29,14 +29,22 @@ def _as_table(entities: Entities) -> Table | None:
     return None if entities is None else read_table(Path(entities).expanduser())
 
 
-def _into_parts(rows: list[Tensor], source: str, split: SplitConfig) -> dict[str, Tensor]:
+def _into_parts(
+    rows: list[Tensor], vocabulary: Vocabulary, source: str, split: SplitConfig
+) -> dict[str, Tensor]:
     """Drop repeats, split one list of triples or keep three, and count what leaks between them."""
     if len(rows) > 1 and split != SplitConfig():
         raise InputError(f"{source}: is already split, so it takes no split settings")
     numbered = [splits.distinct(part) for part in rows]
     if repeats := sum(map(len, rows)) - sum(map(len, numbered)):
         log.warning(f"{source}: dropped {repeats:,} repeated triples")
-    if len(numbered) == 1:
+    if split.type is not None:
+        triples = splits.split_by_entities(
+            numbered[0], vocabulary.entities_of_type(split.type), split
+        )
+        if between := len(numbered[0]) - sum(map(len, triples.values())):
+            log.warning(f"{source}: dropped {between:,} triples that join a valid to a test entity")
+    elif len(numbered) == 1:
         triples = splits.split(numbered[0], split)
     else:
         triples = dict(zip(splits.PARTS, numbered, strict=True))
@@ -120,7 +128,7 @@ class KnowledgeGraph:
         is_split = user_graphs.settle_masks(graph)
         vocabulary = user_graphs.vocabulary_of(graph, nodes)
         rows = heterographs.masked_triples(graph, vocabulary)
-        triples = _into_parts(rows if is_split else rows[:1], source, split)
+        triples = _into_parts(rows if is_split else rows[:1], vocabulary, source, split)
         if not is_split:
             heterographs.mark_parts(graph, vocabulary, triples)
         kg = cls(vocabulary, triples, graph, {"data": source, "split": split})
@@ -138,7 +146,7 @@ class KnowledgeGraph:
     ) -> "KnowledgeGraph":
         split = settings.resolve({"split": split}).split
         vocabulary, rows = Vocabulary.build(parts, attributes)
-        triples = _into_parts(rows, source, split)
+        triples = _into_parts(rows, vocabulary, source, split)
         file = None if isinstance(entities, pd.DataFrame) else entities
         origin = {"data": source, "entities": file, "split": split}
         return cls(vocabulary, triples, heterographs.build(vocabulary, triples), origin)

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from mmkgc_dgl.config import SplitConfig
 from mmkgc_dgl.errors import InputError
+from mmkgc_dgl.notices import log
 
 PARTS = ("train", "valid", "test")
 
@@ -51,6 +52,61 @@ def split(triples: Tensor, config: SplitConfig) -> dict[str, Tensor]:
     part_of_turn[free[:valid_end]], part_of_turn[free[valid_end:test_end]] = 1, 2
     part_of_triple = part_of_turn[turn]
     return {part: triples[part_of_triple == index] for index, part in enumerate(PARTS)}
+
+
+def split_by_entities(triples: Tensor, entities: range, config: SplitConfig) -> dict[str, Tensor]:
+    """Hold some of `entities` out with all their triples. All else keeps a triple in train.
+
+    A triple between a valid and a test entity is in no part: choosing a model on it would tell
+    something about the test entity.
+    """
+    heads, _, tails = triples.numpy().T
+    count = max(heads.max() + 1, tails.max() + 1, entities.stop)
+    drawn = _draw_entities(triples.numpy(), count, entities, config)
+    # One bit for each held-out part, so that a triple with an end in both gets neither's number.
+    part_of_entity = np.zeros(count, np.int8)
+    part_of_entity[drawn[0::2]], part_of_entity[drawn[1::2]] = 1, 2
+    part_of_triple = torch.from_numpy(part_of_entity[heads] | part_of_entity[tails])
+    parts = {part: triples[part_of_triple == index] for index, part in enumerate(PARTS)}
+    if not all(map(len, parts.values())):
+        raise InputError(
+            f"the triples cannot be split by {config.type}: nearly every such entity has the only "
+            "links of some other entity or relation, which train would then lack. Choose another "
+            "split.type, or give a folder with your own train, valid and test tables"
+        )
+    return parts
+
+
+def _draw_entities(
+    triples: np.ndarray, count: int, entities: range, config: SplitConfig
+) -> list[int]:
+    """In random order, passing over any that would take the last triple of something else."""
+    labels = triples + np.array([0, count, 0])  # relations are numbered after the entities
+    in_train = np.bincount(labels.ravel())
+    ends = triples[:, [0, 2]].ravel()
+    order = ends.argsort()
+    starts = np.searchsorted(ends[order], np.arange(count + 1))
+    remains = np.ones(len(triples), bool)
+
+    generator = torch.Generator().manual_seed(config.seed)
+    quota = 2 * max(round(config.held_out * len(entities)), 1)
+    drawn: list[int] = []
+    for entity in (entities.start + torch.randperm(len(entities), generator=generator)).tolist():
+        rows = np.unique(order[starts[entity] : starts[entity + 1]] // 2)
+        rows = rows[remains[rows]]
+        touched, lost = np.unique(labels[rows], return_counts=True)
+        if len(rows) and ((in_train[touched] > lost) | (touched == entity)).all():
+            in_train[touched] -= lost
+            remains[rows] = False
+            drawn.append(entity)
+            if len(drawn) == quota:
+                break
+    if 2 <= len(drawn) < quota:
+        log.warning(
+            f"only {len(drawn):,} {config.type} entities can be held out, not {quota:,}: the "
+            "others have the last train triple of some entity or relation"
+        )
+    return drawn
 
 
 def count_linked_in_train(train: Tensor, held_out: Tensor) -> int:

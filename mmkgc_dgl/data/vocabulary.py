@@ -57,6 +57,11 @@ class Vocabulary:
         """The relation with this name, in any letter case."""
         return _Lookup("relation", pd.Series(self.relations, dtype="string")).find(label)
 
+    def entities_of_type(self, label: str) -> range:
+        """The numbers of the entities of this type, in any letter case."""
+        types = pd.Series(list(self.type_rows), dtype="string")
+        return self.type_rows[types[_Lookup("entity type", types).find(label)]]
+
     @cached_property
     def _entity_lookup(self) -> "_Lookup":
         return _Lookup("entity", self.entities["id"], self.entities["name"])
