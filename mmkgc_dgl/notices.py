@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -25,3 +25,8 @@ if log.level == logging.NOTSET:
 def progress(items: Iterable[Item], label: str) -> Iterable[Item]:
     """Show a bar while `items` are consumed, if standard error is a terminal."""
     return tqdm(items, label, leave=False, disable=None if log.isEnabledFor(logging.INFO) else True)
+
+
+def abridged(items: Sequence[str], shown: int = 10) -> str:
+    """The first few items, for a notice."""
+    return ", ".join(items[:shown]) + (", ..." if items[shown:] else "")

@@ -147,8 +147,8 @@ def gather_inputs(
         if name in modalities
     }
     config = replace(config, modalities=modalities)
-    features = compute_features(entities, config, {**of_nodes, **vectors}, device)
-    return RunInputs(config, kg.vocabulary, kg.triples, features)
+    features, encoders = compute_features(entities, config, {**of_nodes, **vectors}, device)
+    return RunInputs(config, kg.vocabulary, kg.triples, features, encoders)
 
 
 def build_trainer(kg: KnowledgeGraph, inputs: RunInputs, device: torch.device) -> Trainer:

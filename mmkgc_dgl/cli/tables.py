@@ -1,4 +1,4 @@
-"""Results as aligned text."""
+"""Results as text tables."""
 
 from typing import Any
 
@@ -22,9 +22,20 @@ def predictions_table(answers: list[dict[str, Any]], candidates: int) -> str:
     return f"{_align(rows, '>><<<<')}\nof {candidates:,} candidates"
 
 
-def _align(rows: list[list[str]], sides: str) -> str:
+def tab_separated(columns: list[str], rows: list[dict[str, Any]]) -> str:
+    """A header and a line per row, for a table that is long enough to go into a file."""
+    lines = [columns, *([row[name] for name in columns] for row in rows)]
+    return "\n".join("\t".join(map(_printable, line)) for line in lines)
+
+
+def _printable(cell: Any) -> str:
     # A label's control characters would move the cursor or restyle the terminal.
-    rows = [[cell if cell.isprintable() else repr(cell)[1:-1] for cell in row] for row in rows]
+    text = f"{cell:.7g}" if isinstance(cell, float) else str(cell)
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def _align(rows: list[list[str]], sides: str) -> str:
+    rows = [list(map(_printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     formats = [f"{side}{width}" for side, width in zip(sides, widths, strict=True)]
     return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in rows)

@@ -37,7 +37,7 @@ def triples_of(table: Table, has_header: bool = False) -> pd.DataFrame:
         # After the tail, a column named source more likely says where the triple came from.
         if header[columns["head"]].lower() == "source" and columns["head"] > columns["tail"]:
             raise table.error(first_row, f"found {found}; name the head's column head")
-        table = _keep_columns(table, columns)
+        table = keep_columns(table, columns)
     elif has_header or len(header) != 3 or len(columns) == 2 or _needs_a_header(table):
         problem = f"expected a header that names head, relation and tail, found {found}"
         raise table.error(first_row, f"{problem}; rename those columns, or add that header")
@@ -62,7 +62,8 @@ def triples_of(table: Table, has_header: bool = False) -> pd.DataFrame:
     return triples
 
 
-def _keep_columns(table: Table, columns: dict[str, int]) -> Table:
+def keep_columns(table: Table, columns: dict[str, int]) -> Table:
+    """The body of these columns, with a notice that names the others."""
     if unused := [name for name in table.cells.iloc[0].drop(list(columns.values())) if name]:
         log.info(f"{table.source}: ignoring the columns {', '.join(map(repr, unused))}")
     return table.body(columns)
@@ -83,7 +84,7 @@ def attributes_of(table: Table) -> pd.DataFrame:
     columns = table.find_columns(ENTITY_COLUMNS)
     if "id" not in columns:
         raise table.error(table.cells.index[0], "expected a header with a column named id")
-    table = _keep_columns(table, columns)
+    table = keep_columns(table, columns)
     table.require_labels("id")
     rows = table.cells.drop_duplicates().astype("string")
     if (repeated := rows["id"].duplicated()).any():

@@ -21,6 +21,8 @@ from mmkgc_dgl.features.molecule_graphs import (
     MASKED_ATOM,
     MASKED_BOND,
     SELF_LOOP,
+    MoleculeCodes,
+    batch_graph,
 )
 from mmkgc_dgl.notices import log, progress
 
@@ -30,7 +32,7 @@ _BATCH_SIZE = 64
 
 
 class MoleculeEncoder(nn.Module):
-    """dgllife's GIN, over batched graphs from `molecule_graph` or its `Pretrain` featurisers.
+    """dgllife's GIN, over graphs from `batch_graph`, or batches from its `Pretrain` featurisers.
 
     The graphs may stay on the CPU whatever the module's device.
     """
@@ -57,11 +59,13 @@ class MoleculeEncoder(nn.Module):
         return self.gin(graph, atoms, bonds)
 
     @torch.no_grad()
-    def embed(self, graphs: list["dgl.DGLGraph"]) -> Tensor:
-        """[molecules, width] on the CPU, for any number of single graphs."""
+    def embed(self, molecules: list[MoleculeCodes]) -> Tensor:
+        """[molecules, width] on the CPU, for any number of them."""
         self.eval()
-        starts = progress(range(0, len(graphs), _BATCH_SIZE), "molecules")
-        return torch.cat([self(dgl.batch(graphs[at : at + _BATCH_SIZE])).cpu() for at in starts])
+        starts = progress(range(0, len(molecules), _BATCH_SIZE), "molecules")
+        return torch.cat(
+            [self(batch_graph(molecules[at : at + _BATCH_SIZE])).cpu() for at in starts]
+        )
 
 
 class _TorchGraph:
@@ -100,17 +104,14 @@ def weights_file(source: str) -> Path:
 
 
 def load_encoder(path: Path) -> MoleculeEncoder:
-    """A GIN of whatever shape the file has. Every weight must be there."""
+    """The GIN in a `.pth` or `.safetensors` file."""
     weights: Any
     try:
         if path.suffix == ".safetensors":
             weights = load_file(path)
         else:
             weights = torch.load(path, map_location="cpu", weights_only=True)
-        weights = weights.get("model_state_dict", weights)
-        layers = sum(name.endswith("mlp.0.weight") for name in weights)
-        encoder = MoleculeEncoder(weights["node_embeddings.0.weight"].shape[1], layers)
-        encoder.gin.load_state_dict(weights)
+        return encoder_with(weights.get("model_state_dict", weights))
     except (
         AttributeError,
         EOFError,
@@ -123,11 +124,18 @@ def load_encoder(path: Path) -> MoleculeEncoder:
         raise InputError(
             f"{path}: not the weights of a dgllife GIN ({first_line(error)})"
         ) from error
+
+
+def encoder_with(weights: dict[str, Tensor]) -> MoleculeEncoder:
+    """A GIN of whatever shape this state dict has. Every weight must be there."""
+    layers = sum(name.endswith("mlp.0.weight") for name in weights)
+    encoder = MoleculeEncoder(weights["node_embeddings.0.weight"].shape[1], layers)
+    encoder.gin.load_state_dict(weights)
     return encoder
 
 
 def pretrain_encoder(
-    graphs: list["dgl.DGLGraph"], config: MoleculeConfig, device: torch.device | str = "cpu"
+    molecules: list[MoleculeCodes], config: MoleculeConfig, device: torch.device | str = "cpu"
 ) -> MoleculeEncoder:
     """Train a GIN to name hidden atoms and bonds (attribute masking; Hu et al., ICLR 2020)."""
     encoder = MoleculeEncoder(config.gin_width, config.gin_layers)
@@ -137,7 +145,8 @@ def pretrain_encoder(
     optimiser = torch.optim.Adam(modules.parameters(), lr=0.002, fused=True)
     losses = []
     for _ in progress(range(config.gin_steps), "GIN pre-training"):
-        batch = dgl.batch([graphs[index] for index in torch.randint(len(graphs), (_BATCH_SIZE,))])
+        drawn = torch.randint(len(molecules), (_BATCH_SIZE,)).tolist()
+        batch = batch_graph([molecules[index] for index in drawn])
         atoms, elements = _hide_atoms(batch)
         bonds, bond_types = _hide_bonds(batch)
         states = encoder.atoms(batch)

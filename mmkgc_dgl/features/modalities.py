@@ -7,7 +7,7 @@ import torch
 
 from mmkgc_dgl.config import Config
 from mmkgc_dgl.errors import InputError
-from mmkgc_dgl.features.feature import Feature
+from mmkgc_dgl.features.feature import EncoderState, Feature
 from mmkgc_dgl.features.molecules import molecule_feature
 from mmkgc_dgl.features.text import text_feature
 from mmkgc_dgl.features.vectors import VectorSource, supplied_feature
@@ -44,24 +44,27 @@ def compute_features(
     config: Config,
     supplied: Mapping[str, VectorSource],
     device: torch.device,
-) -> dict[str, Feature]:
-    """A feature per modality but structure. Supplied vectors replace an encoder of their name."""
+) -> tuple[dict[str, Feature], dict[str, EncoderState]]:
+    """A feature per modality but structure, and the state of each encoder that made one.
+
+    Supplied vectors replace an encoder of their name.
+    """
     names = [name for name in config.modalities or [] if name != "structure"]
-    features = {}
+    features, encoders = {}, {}
     # The user's files first: a mistake in one should not wait for the encoders.
     for name in sorted(names, key=lambda name: name not in supplied):
         if name in supplied:
             features[name] = supplied_feature(entities, name, supplied[name])
         elif name == "text":
-            features[name] = text_feature(entities, config.text, device)
+            features[name], encoders[name] = text_feature(entities, config.text, device)
         else:
-            features[name] = molecule_feature(entities, config.molecule, device)
+            features[name], encoders[name] = molecule_feature(entities, config.molecule, device)
         if config.shuffle_features:
             with seeded(config.seed, *name.encode()):
                 features[name] = _shuffled(features[name], entities["type"])
         present, width = features[name].vectors.shape
         log.info(f"{name}: {present:,} of {len(entities):,} entities, {width:,} wide")
-    return {name: features[name] for name in names}
+    return {name: features[name] for name in names}, encoders
 
 
 def _shuffled(feature: Feature, types: pd.Series) -> Feature:

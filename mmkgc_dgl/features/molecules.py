@@ -1,7 +1,10 @@
 """Vectors of each entity's SMILES: a GIN's, a Morgan fingerprint, or both side by side."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,59 +18,137 @@ from mmkgc_dgl.config import MoleculeConfig
 from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.features import gin
 from mmkgc_dgl.features.cache import cached
-from mmkgc_dgl.features.feature import Feature, standardise
-from mmkgc_dgl.features.molecule_graphs import molecule_graph
-from mmkgc_dgl.notices import log
+from mmkgc_dgl.features.feature import EncoderState, Feature, Scaling
+from mmkgc_dgl.features.molecule_graphs import molecule_codes
+from mmkgc_dgl.notices import abridged, log
 from mmkgc_dgl.seeding import seeded
+from mmkgc_dgl.storage import under_prefix, with_prefix
 
-_REJECTS_SHOWN = 10
+_BLOCKS = ("gin", "morgan")
+
+
+class Molecules(NamedTuple):
+    """What RDKit made of some SMILES.
+
+    Attributes:
+        readable: A bool per SMILES.
+        molecules: One per readable SMILES.
+        keys: [molecules] int64, equal for two spellings of one molecule.
+    """
+
+    readable: np.ndarray
+    molecules: list[Chem.Mol]
+    keys: np.ndarray
+
+
+def read_molecules(smiles: Iterable[str]) -> Molecules:
+    """Parse SMILES. Salts and complexes stay whole."""
+    options = Chem.SmilesParserParams()
+    options.parseName = False  # or `CC(=O) O` would pass for acetaldehyde, named O
+    readable, molecules, keys = [], [], []
+    with rdBase.BlockLogs():
+        for text in smiles:
+            molecule = Chem.MolFromSmiles(text, options) if text.isascii() else None
+            readable.append(molecule is not None and molecule.GetNumAtoms() > 0)
+            if readable[-1]:
+                # The GIN's stereo codes depend on the order in which the atoms were written.
+                if (canonical := Chem.MolToSmiles(molecule)) != text:
+                    molecule = Chem.MolFromSmiles(canonical) or molecule
+                molecules.append(molecule)
+                keys.append(hashlib.blake2b(canonical.encode(), digest_size=8).digest())
+    return Molecules(np.array(readable, bool), molecules, np.frombuffer(b"".join(keys), "<i8"))
 
 
 def molecule_feature(
     entities: pd.DataFrame, config: MoleculeConfig, device: torch.device | str = "cpu"
-) -> Feature:
-    """Vectors for the entities whose SMILES RDKit reads. Salts and complexes stay whole."""
+) -> tuple[Feature, EncoderState]:
+    """Vectors for the entities whose SMILES RDKit reads, and what `FittedMolecules` needs."""
     given = entities[entities["smiles"] != ""]
     smiles = given["smiles"].tolist()
     weights = None if config.gin in ("pretrain", "none") else gin.weights_file(config.gin)
     encoded = cached(
         "molecule",
-        [smiles, asdict(config), weights, rdkit.__version__],
-        lambda: _encode(smiles, config, weights, device),
+        {"smiles": smiles, **asdict(config), "weights": weights, "rdkit": rdkit.__version__},
+        lambda: _fit(smiles, config, weights, device),
     )
-    readable = encoded["readable"].numpy()
+    readable = encoded.pop("readable").numpy()
     if rejects := given["id"][~readable].tolist():
-        shown = ", ".join(rejects[:_REJECTS_SHOWN]) + (", ..." if rejects[_REJECTS_SHOWN:] else "")
-        log.warning(f"molecule: {len(rejects):,} unreadable SMILES count as absent: {shown}")
-    blocks = [standardise(encoded[name].float()) for name in ("gin", "morgan") if name in encoded]
+        log.warning(
+            f"molecule: {len(rejects):,} unreadable SMILES count as absent: {abridged(rejects)}"
+        )
+    blocks = {name: encoded.pop(name).float() for name in _BLOCKS if name in encoded}
+    for name, block in blocks.items():
+        encoded |= with_prefix(name, Scaling.of(block)._asdict())
     numbers = torch.tensor(given.index[readable].to_numpy())
-    return Feature(numbers, torch.cat(blocks, dim=1) / len(blocks) ** 0.5)
+    state = EncoderState(encoded | {"entities": numbers.clone()}, rdkit.__version__)
+    return Feature(numbers, _join(blocks, state)), state
 
 
-def _encode(
+class FittedMolecules:
+    """Gives further molecules the vectors that `molecule_feature` would have given them."""
+
+    def __init__(self, state: EncoderState, config: MoleculeConfig, device: torch.device) -> None:
+        self._state, self._config, self._gin = state, config, None
+        if weights := under_prefix("weights", state.tensors):
+            with seeded(0):  # building a module draws from the caller's random stream
+                self._gin = gin.encoder_with(weights).to(device)
+        keys, entities = (state.tensors[name].tolist() for name in ("keys", "entities"))
+        self._entity_of = dict(zip(keys, entities, strict=True))
+        if state.revision != rdkit.__version__:
+            log.warning(
+                f"molecule: the run was trained with RDKit {state.revision}, which may read a few "
+                f"molecules differently from this {rdkit.__version__}"
+            )
+
+    def vectors(self, molecules: list[Chem.Mol]) -> Tensor:
+        """[molecules, width]"""
+        blocks = _fingerprints(molecules, self._config)
+        if self._gin is not None:
+            blocks["gin"] = self._gin.embed(list(map(molecule_codes, molecules)))
+        return _join(blocks, self._state)
+
+    def entities(self, keys: np.ndarray) -> np.ndarray:
+        """For each of `Molecules.keys`, the run's entity that is this molecule, or -1."""
+        return np.array([self._entity_of.get(key, -1) for key in keys.tolist()], dtype=int)
+
+
+def _fit(
     smiles: list[str], config: MoleculeConfig, weights: Path | None, device: torch.device | str
 ) -> dict[str, Tensor]:
-    with rdBase.BlockLogs():
-        parsed = [Chem.MolFromSmiles(text) for text in smiles]
-    molecules = [molecule for molecule in parsed if molecule is not None]
+    readable, molecules, keys = read_molecules(smiles)
     if not molecules:
         raise InputError(
             f"RDKit can read none of the SMILES, such as {smiles[0]!r}; correct the smiles column, "
             "or leave molecule out of the modalities"
         )
 
-    encoded = {"readable": torch.tensor([molecule is not None for molecule in parsed])}
+    encoded = {"readable": torch.tensor(readable), "keys": torch.tensor(keys)}
     if config.gin != "none":
-        graphs = [molecule_graph(molecule) for molecule in molecules]
+        codes = list(map(molecule_codes, molecules))
         with seeded(0):  # not the run's seed, so that repeated runs share the cache
             encoder = (
                 gin.load_encoder(weights)
                 if weights
-                else gin.pretrain_encoder(graphs, config, device)
+                else gin.pretrain_encoder(codes, config, device)
             )
-        encoded["gin"] = encoder.to(device).embed(graphs)
-    if config.fingerprint_bits:
-        morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=config.fingerprint_bits)
-        bits = [morgan.GetFingerprintAsNumPy(molecule) for molecule in molecules]
-        encoded["morgan"] = torch.from_numpy(np.stack(bits))
-    return encoded
+        encoded["gin"] = encoder.to(device).embed(codes)
+        encoded |= with_prefix("weights", encoder.gin.cpu().state_dict())
+    return encoded | _fingerprints(molecules, config)
+
+
+def _fingerprints(molecules: list[Chem.Mol], config: MoleculeConfig) -> dict[str, Tensor]:
+    if not config.fingerprint_bits:
+        return {}
+    morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=config.fingerprint_bits)
+    bits = [morgan.GetFingerprintAsNumPy(molecule) for molecule in molecules]
+    return {"morgan": torch.from_numpy(np.stack(bits))}
+
+
+def _join(blocks: dict[str, Tensor], state: EncoderState) -> Tensor:
+    """Scale each block by the statistics of the run's own molecules, and set them side by side."""
+    scaled = [
+        Scaling(**under_prefix(name, state.tensors)).apply(blocks[name].float())
+        for name in _BLOCKS
+        if name in blocks
+    ]
+    return torch.cat(scaled, dim=1) / len(scaled) ** 0.5

@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from mmkgc_dgl.data.compounds import CompoundSource, read_compounds
 from mmkgc_dgl.data.vocabulary import LEARNED_FIELD
 from mmkgc_dgl.devices import choose_device
 from mmkgc_dgl.errors import InputError, first_line
@@ -20,6 +21,8 @@ from mmkgc_dgl.runs.folder import RunInputs, RunResults, read_run
 
 if TYPE_CHECKING:
     import dgl
+
+    from mmkgc_dgl.inference.newcomers import Newcomers
 
 
 class Run:
@@ -40,7 +43,7 @@ class Run:
         self.model, self.folder = model.eval(), folder
         self.config, self.vocabulary = inputs.config, inputs.vocabulary
         self.metrics, self.history = results.metrics, results.history
-        self._triples = inputs.triples
+        self._inputs, self._triples = inputs, inputs.triples
 
     def evaluate(self, split: str = "test", side: Side = "both") -> Metrics:
         """Filtered MRR, MR and Hits@1/3/10 over all entities, overall and under `by_relation`."""
@@ -60,6 +63,9 @@ class Run:
         top: int = 10,
         include_known: bool = False,
         any_type: bool = False,
+        *,
+        smiles: str | None = None,
+        text: str | None = None,
     ) -> pd.DataFrame:
         """The best tails of (head, relation, ?), or the best heads of (?, relation, tail).
 
@@ -70,19 +76,48 @@ class Run:
             top: The most rows to return.
             include_known: Also list answers that train, valid or test already has.
             any_type: Also list entities of types that this side of the relation never has.
+            smiles: Instead of `head`, a compound that the run need not have seen. It takes the
+                side of the relation that compounds are on.
+            text: With `smiles`, its name and description, as `name. description`.
 
         Returns:
             Columns rank, id, name, type, score and known. A score orders the candidates of one
             query; it is not a probability. `attrs["candidates"]` is how many were ranked.
         """
-        if relation is None or (head is None) == (tail is None):
-            raise InputError("give a relation, and either a head or a tail")
-        if not isinstance(top, Integral) or top < 1:
-            raise InputError(f"top must be a whole number from 1, not {top!r}")
+        if relation is None or sum(given is not None for given in (head, tail, smiles)) != 1:
+            raise InputError("give a relation, and either a head or a tail or a SMILES")
+        if smiles is not None:
+            compound = pd.DataFrame({"smiles": [smiles], "description": [text]})
+            return self._screen(compound, relation, top, any_type).drop(columns=["row", "compound"])
+        if text is not None:
+            raise InputError("a text describes a new compound, so it needs a SMILES")
+        _check_top(top)
         entity = self.vocabulary.entity_number(str(head if tail is None else tail))
         number = self.vocabulary.relation_number(relation)
         number += 0 if tail is None else len(self.vocabulary.relations)
-        return self._predictor.answer(entity, number, top, include_known, any_type)
+        answers, counts = self._predictor.answer(
+            torch.tensor([entity]), number, top, include_known, any_type
+        )
+        answers.attrs["candidates"] = int(counts[0])
+        return answers.drop(columns="asker")
+
+    def screen(
+        self, compounds: CompoundSource, relation: str, top: int = 10, any_type: bool = False
+    ) -> pd.DataFrame:
+        """`predict(smiles=...)` for many compounds, as one long table in their order.
+
+        Args:
+            compounds: A `.smi` file of `SMILES [id]` lines; a table or a frame with the column
+                smiles and any of id, name and description; or a list of SMILES.
+            relation: A name, in any letter case.
+            top: The most rows for each compound.
+            any_type: As for `predict`.
+
+        Returns:
+            Columns row (in the file or list, from 1), compound (its id, name or SMILES),
+            rank, id, name, type and score. `attrs["skipped"]` has the rows that could not be read.
+        """
+        return self._screen(compounds, relation, top, any_type).drop(columns="known")
 
     @torch.no_grad()
     def vectors(self) -> dict[str, Tensor]:
@@ -113,6 +148,24 @@ class Run:
     @cached_property
     def _predictor(self) -> Predictor:
         return Predictor(self.model, self.vocabulary, self._triples)
+
+    @cached_property
+    def _newcomers(self) -> "Newcomers":
+        from mmkgc_dgl.inference.newcomers import Newcomers  # imports DGL and RDKit
+
+        return Newcomers(self._inputs, self._predictor, self.model.device)
+
+    def _screen(
+        self, compounds: CompoundSource, relation: str, top: int, any_type: bool
+    ) -> pd.DataFrame:
+        _check_top(top)
+        number, rows = self.vocabulary.relation_number(relation), read_compounds(compounds)
+        return self._newcomers.screen(rows, number, top, any_type)
+
+
+def _check_top(top: int) -> None:
+    if not isinstance(top, Integral) or top < 1:
+        raise InputError(f"top must be a whole number from 1, not {top!r}")
 
 
 def load(folder: str | Path, device: str = "auto") -> Run:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from mmkgc_dgl.config import Config
+from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.features.feature import Feature
 from mmkgc_dgl.ops import Similarity
 
@@ -71,6 +72,19 @@ class LinkModel(nn.Module, ABC):
     @abstractmethod
     def scorer(self) -> Scorer:
         """Do the work that no query affects: once a training step, and once an evaluation."""
+
+    def newcomer_scorer(self, features: dict[str, Feature], count: int) -> Scorer:
+        """A scorer for `count` entities that the model never saw, against its own candidates.
+
+        Args:
+            features: Each one's `entities` are newcomers, numbered from 0 as `query` takes them.
+                They are on the CPU, and any modality may be missing.
+            count: Of the newcomers.
+        """
+        raise InputError(
+            f"{type(self).__name__} ranks only for entities that it was trained on; a new compound "
+            "needs a model such as came"
+        )
 
     @property
     def device(self) -> torch.device:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from mmkgc_dgl.config import Config
+from mmkgc_dgl.features.feature import Feature
 from mmkgc_dgl.models.base import LinkModel, ModelInputs, Scorer, embedding_table
 from mmkgc_dgl.models.modality import ProjectedFeatures
 from mmkgc_dgl.models.shared_table import SharedTable
@@ -45,13 +46,35 @@ class CamE(LinkModel):
         shared = SharedTable(self.features(self.entities))
         return Scorer(partial(self._query, shared), shared.whole, self.bias)
 
+    def newcomer_scorer(self, features: dict[str, Feature], count: int) -> Scorer:
+        """A newcomer's own embedding is zero."""
+        given = self.features.of_newcomers(features, count)
+        table = self.entities.new_zeros(count, self.entities.shape[1])
+        for (vectors, present), project in zip(given, self.features.maps, strict=False):
+            table = table + project(vectors) * present.unsqueeze(1)
+
+        def query(entities: Tensor, relations: Tensor) -> Tensor:
+            distinct, position = self._distinct(entities)
+            rows = [(vectors[distinct], present[distinct]) for vectors, present in given]
+            return self._branches(rows, table[distinct], position, relations)
+
+        return Scorer(query, self.features(self.entities), self.bias)
+
     def _query(self, table: SharedTable, entities: Tensor, relations: Tensor) -> Tensor:
         distinct, position = self._distinct(entities)
-        structure = table.rows(distinct)
+        features = [modality(distinct) for modality in self.features.modalities]
+        return self._branches(features, table.rows(distinct), position, relations)
+
+    def _branches(
+        self,
+        features: list[tuple[Tensor, Tensor]],
+        structure: Tensor,
+        position: Tensor,
+        relations: Tensor,
+    ) -> Tensor:
         relation = self.relations.index_select(0, relations)
         parts = []
         if self.multimodal is not None:
-            features = [modality(distinct) for modality in self.features.modalities]
             parts.append(self.multimodal(features, structure, position, relation))
         if self.structural is not None:
             parts.append(self.structural(structure.index_select(0, position), relation))

@@ -43,6 +43,7 @@ class ProjectedFeatures(nn.Module):
 
     def __init__(self, inputs: ModelInputs, width: int | None, spread: float | None = None) -> None:
         super().__init__()
+        self._names = list(inputs.features)
         self.modalities = [Modality(x, inputs.num_entities) for x in inputs.features.values()]
         self._follow_the_device = nn.ModuleList(self.modalities)
         self.maps = nn.ModuleList(
@@ -59,3 +60,14 @@ class ProjectedFeatures(nn.Module):
             projected = project(modality.vectors.float()).to(table.dtype)
             table = table.index_add(0, modality.entities, projected)
         return table
+
+    def of_newcomers(self, features: dict[str, Feature], count: int) -> list[tuple[Tensor, Tensor]]:
+        """What each `Modality` would give for `count` entities that have these features."""
+        found = []
+        for name, modality in zip(self._names, self.modalities, strict=True):
+            vectors, present = torch.zeros(count, modality.width), torch.zeros(count).bool()
+            if name in features:
+                having, given = features[name]
+                vectors[having], present[having] = given.float(), True
+            found.append((vectors.to(self.has_any.device), present.to(self.has_any.device)))
+        return found

@@ -1,8 +1,8 @@
-"""Reads and writes a finished run. No file in it is a pickle, and none refers to one outside."""
+"""Reads and writes a finished run. No file in it is a pickle."""
 
 import itertools
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from mmkgc_dgl.config import Config
 from mmkgc_dgl.data.splits import PARTS
 from mmkgc_dgl.data.vocabulary import Vocabulary
 from mmkgc_dgl.errors import InputError, first_line
-from mmkgc_dgl.features.feature import Feature
+from mmkgc_dgl.features.feature import EncoderState, Feature
 from mmkgc_dgl.models import ModelInputs
 from mmkgc_dgl.storage import under_prefix, with_prefix, write_tensors, write_text
 
@@ -28,12 +28,13 @@ CHECKPOINT = "checkpoint.safetensors"
 
 @dataclass(eq=False)
 class RunInputs:
-    """Everything that a run learns from."""
+    """Everything that a run learns from, and the encoders that made its features."""
 
     config: Config
     vocabulary: Vocabulary
     triples: dict[str, Tensor]
     features: dict[str, Feature]
+    encoders: dict[str, EncoderState] = field(default_factory=dict)
 
     def for_model(self) -> ModelInputs:
         """The part that a model is built for."""
@@ -84,14 +85,21 @@ def write_run(folder: Path, inputs: RunInputs, results: RunResults) -> None:
     features: dict[str, Tensor] = {}
     for name, feature in inputs.features.items():
         features |= with_prefix(name, feature._asdict())
+    encoders: dict[str, Tensor] = {}
+    for name, state in inputs.encoders.items():
+        encoders |= with_prefix(name, state.tensors)
+    revisions = {name: state.revision for name, state in inputs.encoders.items()}
     write_text(folder / "config.yaml", yaml.safe_dump(asdict(inputs.config), sort_keys=False))
     write_text(folder / "vocabulary.json", json.dumps(vocabulary, ensure_ascii=False))
     write_tensors(folder / "triples.safetensors", inputs.triples)
     write_tensors(folder / "features.safetensors", features)
+    write_tensors(folder / "encoders.safetensors", encoders)
     write_tensors(folder / "weights.safetensors", results.weights)
     write_text(folder / "metrics.json", json.dumps(results.metrics, indent=2) + "\n")
     write_text(folder / "history.jsonl", "".join(json.dumps(row) + "\n" for row in results.history))
-    write_text(folder / MANIFEST, json.dumps({"format": FORMAT_VERSION}) + "\n")
+    write_text(
+        folder / MANIFEST, json.dumps({"format": FORMAT_VERSION, "encoders": revisions}) + "\n"
+    )
 
 
 def read_run(folder: Path) -> tuple[RunInputs, RunResults]:
@@ -101,17 +109,17 @@ def read_run(folder: Path) -> tuple[RunInputs, RunResults]:
             raise InputError(f"{folder}: training did not finish; continue it with --resume")
         raise InputError(f"{folder}: not a run folder (it has no {MANIFEST})")
     try:
-        version = json.loads((folder / MANIFEST).read_bytes())["format"]
-        if version != FORMAT_VERSION:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if (version := manifest["format"]) != FORMAT_VERSION:
             raise InputError(f"{folder}: has format {version}; upgrade mmkgc_dgl to open it")
-        return _read_inputs(folder), _read_results(folder)
+        return _read_inputs(folder, dict(manifest["encoders"])), _read_results(folder)
     except InputError:
         raise
     except (KeyError, OSError, SafetensorError, TypeError, ValueError) as error:
         raise InputError(f"{folder}: the run is damaged ({first_line(error)})") from error
 
 
-def _read_inputs(folder: Path) -> RunInputs:
+def _read_inputs(folder: Path, revisions: dict[str, str]) -> RunInputs:
     config = settings.resolve(settings.read_yaml(folder / "config.yaml"))
     labels = json.loads((folder / "vocabulary.json").read_bytes())
     vocabulary = Vocabulary(pd.DataFrame(labels["entities"], dtype="string"), labels["relations"])
@@ -119,7 +127,13 @@ def _read_inputs(folder: Path) -> RunInputs:
     tensors = load_file(folder / "features.safetensors")
     names = [name for name in config.modalities or [] if name != "structure"]
     features = {name: Feature(**under_prefix(name, tensors)) for name in names}
-    return RunInputs(config, vocabulary, {part: triples[part] for part in PARTS}, features)
+    states = load_file(folder / "encoders.safetensors")
+    encoders = {
+        name: EncoderState(under_prefix(name, states), revision)
+        for name, revision in revisions.items()
+    }
+    parts = {part: triples[part] for part in PARTS}
+    return RunInputs(config, vocabulary, parts, features, encoders)
 
 
 def _read_results(folder: Path) -> RunResults:

@@ -11,7 +11,7 @@ def test_shuffling_is_seeded_and_keeps_vectors_within_their_type(kg):
 
     def feature(**options):
         config = Config(modalities="own", **options)
-        return compute_features(entities, config, {"own": own}, torch.device("cpu"))["own"]
+        return compute_features(entities, config, {"own": own}, torch.device("cpu"))[0]["own"]
 
     plain, shuffled = feature(), feature(shuffle_features=True)
     assert torch.equal(shuffled.entities, plain.entities)

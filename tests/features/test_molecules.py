@@ -10,9 +10,8 @@ from rdkit import Chem
 from mmkgc_dgl import InputError
 from mmkgc_dgl.config import MoleculeConfig
 from mmkgc_dgl.dgl_import import dgl
-from mmkgc_dgl.features import gin
-from mmkgc_dgl.features.molecule_graphs import molecule_graph
-from mmkgc_dgl.features.molecules import molecule_feature
+from mmkgc_dgl.features import gin, molecules
+from mmkgc_dgl.features.molecule_graphs import batch_graph, molecule_codes
 
 TINY = {"gin_width": 16, "gin_layers": 2, "gin_steps": 3}
 ORDINARY = ["C/C=C\\[C@@H](N)c1ccccc1", "N#C[C@H](O)C", "C"]
@@ -22,8 +21,12 @@ def table(*smiles):
     return pd.DataFrame({"id": [f"m{i}" for i in range(len(smiles))], "smiles": smiles})
 
 
-def graphs(smiles):
-    return [molecule_graph(Chem.MolFromSmiles(text)) for text in smiles]
+def molecule_feature(entities, config):
+    return molecules.molecule_feature(entities, config)[0]
+
+
+def codes(smiles):
+    return [molecule_codes(Chem.MolFromSmiles(text)) for text in smiles]
 
 
 def dgllife_graph(smiles):
@@ -53,7 +56,7 @@ def test_checkpoint_gives_dgllifes_own_vectors(tmp_path, published_gin, wrap):
         atoms = [graph.ndata["atomic_number"], graph.ndata["chirality_type"]]
         bonds = [graph.edata["bond_type"], graph.edata["bond_direction_type"]]
         expected.append(published_gin(graph, atoms, bonds).mean(dim=0))
-    vectors = gin.load_encoder(tmp_path / "gin.pth").embed(graphs(ORDINARY))
+    vectors = gin.load_encoder(tmp_path / "gin.pth").embed(codes(ORDINARY))
     torch.testing.assert_close(vectors, torch.stack(expected))
 
 
@@ -93,15 +96,22 @@ def test_published_checkpoint_is_downloaded_once_or_not_used(tmp_path, published
 
 def test_masking_teaches_the_gin_to_name_hidden_atoms(notices):
     config = MoleculeConfig(**{**TINY, "gin_steps": 150})
-    gin.pretrain_encoder(graphs(["CC(=O)O", "c1ccncc1", "CC#N", "FC(F)F"]), config)
+    gin.pretrain_encoder(codes(["CC(=O)O", "c1ccncc1", "CC#N", "FC(F)F"]), config)
     first, last = map(float, notices.messages[-1].split("loss ")[1].split(" to "))
     assert last < first / 4
 
 
 def test_masking_leaves_the_molecules_unchanged():
-    molecules = graphs(["CC(=O)O"])
-    gin.pretrain_encoder(molecules, MoleculeConfig(**TINY))
-    assert dgl.batch(molecules).ndata["atomic_number"].tolist() == [5, 5, 7, 7]
+    acid = codes(["CC(=O)O"])
+    gin.pretrain_encoder(acid, MoleculeConfig(**TINY))
+    assert batch_graph(acid).ndata["atomic_number"].tolist() == [5, 5, 7, 7]
+
+
+def test_two_spellings_of_a_molecule_get_one_vector():
+    smiles = ["N[C@@H](C)C(=O)O", "C[C@H](N)C(=O)O", "C[C@@H](N)C(=O)O"]
+    vectors = molecule_feature(table(*smiles), MoleculeConfig(**TINY)).vectors
+    torch.testing.assert_close(vectors[0], vectors[1], atol=1e-3, rtol=0)
+    assert (vectors[1] - vectors[2]).abs().max() > 0.01
 
 
 @pytest.mark.parametrize("encoder", [{"fingerprint_bits": 0}, {"gin": "none"}])

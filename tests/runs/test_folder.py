@@ -6,6 +6,7 @@ from mmkgc_dgl import InputError, fit, load
 
 FILES = [
     "config.yaml",
+    "encoders.safetensors",
     "features.safetensors",
     "history.jsonl",
     "metrics.json",
