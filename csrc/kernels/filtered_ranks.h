@@ -13,7 +13,8 @@ struct CountRivals {
   Size rows, query_count, entity_count, total_answers;
   Size similarity, width;         // the width of one part of a vector
   Size first, block;              // the block is candidates [first, first + block)
-  const float* products;          // [query_count, block]: dot products or negated distances
+  Size bonus_count;               // per query
+  const float* products;          // [query_count, block]: dot products or negated distances, and bonuses
   const float* queries;           // [query_count, parts, width]
   const float* candidates;        // [entity_count, parts, width]
   const float* bias;              // [entity_count]
@@ -21,11 +22,20 @@ struct CountRivals {
   const Size *owners, *targets;   // [rows]: each target's query, and its entity
   const Size *starts, *counts;    // [query_count]
   const Size* entities;           // [total_answers]
+  const Size* bonus_entities;     // [query_count, bonus_count]
+  const float* bonuses;           // [query_count, bonus_count]
   float* true_scores;             // [rows]: written with the first block, read with the others
   float* rivals;                  // [rows]: better candidates, and half of the equal ones
 
-  // In double and in one fixed order, so that equal vectors get equal scores wherever they stand.
   LANE_FN float exact_score(Size query, Size entity) const {
+    const AnswerList favoured{bonus_entities + query * bonus_count, bonus_count, true};
+    const Size place = favoured.count_below(entity);
+    const bool has_bonus = place < bonus_count && favoured.entities[place] == entity;
+    return exact_pair(query, entity) + (has_bonus ? bonuses[query * bonus_count + place] : 0.f);
+  }
+
+  // In double and in one fixed order, so that equal vectors get equal scores wherever they stand.
+  LANE_FN float exact_pair(Size query, Size entity) const {
     if (similarity == kDot) return exact_dot(query, entity);
     const double sum = with_metric(similarity, [&](auto metric) {
       return exact_sum<decltype(metric)>(query, entity);

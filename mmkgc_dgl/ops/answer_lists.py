@@ -40,6 +40,19 @@ class AnswerLists(NamedTuple):
         mask[self.pairs()] = True
         return mask
 
+    def contain(self, entities: Tensor) -> Tensor:
+        """Whether each list has each of some [queries, n] or [n] entities, by bisection."""
+        if not len(self.entities):
+            return self.counts.new_zeros(len(self.counts), entities.shape[-1], dtype=torch.bool)
+        last = (self.starts + self.counts - 1).clamp(min=0).unsqueeze(1)
+        position = self.starts.unsqueeze(1).minimum(last).expand(-1, entities.shape[-1])
+        # A GPU is not asked for the longest list, which would make the host wait.
+        longest = int(self.counts.max()) if entities.is_cpu else len(self.entities)
+        for bit in reversed(range(longest.bit_length())):
+            probe = (position + (1 << bit)).minimum(last)
+            position = probe.where(self.entities[probe] <= entities, position)
+        return (self.entities[position] == entities) & (self.counts > 0).unsqueeze(1)
+
     def check(self, batch: Tensor) -> None:
         """Raise unless these are int64 lists, one for each row of the 2-d `batch`."""
         check_shapes(

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from mmkgc_dgl.ops import native
 from mmkgc_dgl.ops.answer_lists import AnswerLists
+from mmkgc_dgl.ops.bonus import Bonus
 from mmkgc_dgl.ops.checks import check_dtype, check_shapes, common_dtype
 from mmkgc_dgl.ops.distances import SIMILARITIES, Similarity, distances, part_width
 from mmkgc_dgl.ops.fused import Launch, register
@@ -25,8 +26,9 @@ def filtered_ranks(
     targets: Tensor,
     known: AnswerLists,
     similarity: Similarity = "dot",
+    bonus: Bonus | None = None,
 ) -> Tensor:
-    """The rank of each target by `pair_scores`, known answers aside.
+    """The rank of each target by `pair_scores` and any bonus, known answers aside.
 
     Ties get their mean rank. A matrix product rounds differently by position, so whatever comes
     close to a target is scored again, as `exact_scores` does. Each query is scored once,
@@ -40,6 +42,7 @@ def filtered_ranks(
         targets: [t], each target's candidate.
         known: A list per query, of the candidates that do not count against a target.
         similarity: `dot`, or one of `distances`.
+        bonus: A row per query.
 
     Returns:
         [t] in float64, from 1; NaN where a score is NaN or an index is out of range.
@@ -47,10 +50,10 @@ def filtered_ranks(
     _check(queries, candidates, bias, owners, targets, known, similarity)
     if not native.serves(queries.device, common_dtype(queries, candidates, bias)):
         return filtered_ranks_reference(
-            queries, candidates, bias, owners, targets, known, similarity
+            queries, candidates, bias, owners, targets, known, similarity, bonus
         )
     vectors = queries.float(), candidates.float(), bias.float()
-    return _op(*vectors, owners, targets, *known, similarity)
+    return _op(*vectors, owners, targets, *known, *(bonus or Bonus.none(queries)), similarity)
 
 
 def filtered_ranks_reference(
@@ -61,9 +64,11 @@ def filtered_ranks_reference(
     targets: Tensor,
     known: AnswerLists,
     similarity: Similarity = "dot",
+    bonus: Bonus | None = None,
 ) -> Tensor:
     """The direct formula, on a row of scores per target."""
-    scores = exact_scores(queries, candidates, bias, similarity)[owners]
+    scores = exact_scores(queries, candidates, bias, similarity)
+    scores = (bonus or Bonus.none(queries)).add_to(scores)[owners]
     is_rival = ~known.mask(len(candidates))[owners].scatter(1, targets.unsqueeze(1), True)
     true_scores = scores.gather(1, targets.unsqueeze(1))
     better = (is_rival & (scores > true_scores)).sum(dim=1)
@@ -109,9 +114,12 @@ def _count_in_blocks(
     starts: Tensor,
     counts: Tensor,
     entities: Tensor,
+    bonus_entities: Tensor,
+    bonuses: Tensor,
     similarity: Similarity,
 ) -> Tensor:
-    known = AnswerLists(starts, counts, entities)
+    known, bonus = AnswerLists(starts, counts, entities), Bonus(bonus_entities, bonuses)
+    bonus.check(queries)
     _check(queries, candidates, bias, owners, targets, known, similarity)
     check_dtype(torch.float32, queries, candidates, bias)
     ranks = queries.new_ones(targets.shape, dtype=torch.float64)
@@ -122,7 +130,8 @@ def _count_in_blocks(
     sizes = (len(targets), len(queries), len(candidates), len(entities))
     measure = (SIMILARITIES.index(similarity), part_width(queries, candidates, similarity))
     tolerances = rounding_bound(queries, candidates, bias, similarity)
-    shared = (queries, candidates, bias, tolerances, owners, targets, *known, *outputs)
+    tolerances += 4 * torch.finfo(torch.float32).eps * bonuses.abs().sum(dim=1)
+    shared = (queries, candidates, bias, tolerances, owners, targets, *known, *bonus, *outputs)
     size = block_size(queries)
     with torch.autocast(queries.device.type, enabled=False):
         for first in range(0, len(candidates), size):
@@ -131,9 +140,8 @@ def _count_in_blocks(
                 rough = linear(queries, block)
             else:
                 rough = distances(queries, block, similarity).neg_()
-            launch(
-                "count_rivals", queries.device, *sizes, *measure, first, len(block), rough, *shared
-            )
+            of_block = (first, len(block), bonuses.shape[1], bonus.add_to(rough, first))
+            launch("count_rivals", queries.device, *sizes, *measure, *of_block, *shared)
             ranks += outputs[1]
     return ranks
 
@@ -141,7 +149,8 @@ def _count_in_blocks(
 _op = register(
     "filtered_ranks",
     "Tensor queries, Tensor candidates, Tensor bias, Tensor owners, Tensor targets, "
-    "Tensor starts, Tensor counts, Tensor entities, str similarity",
+    "Tensor starts, Tensor counts, Tensor entities, "
+    "Tensor bonus_entities, Tensor bonuses, str similarity",
     outputs=1,
     body=_count_in_blocks,
 )

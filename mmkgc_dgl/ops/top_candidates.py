@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from mmkgc_dgl.ops.answer_lists import AnswerLists
+from mmkgc_dgl.ops.bonus import Bonus
 from mmkgc_dgl.ops.distances import Similarity
 from mmkgc_dgl.ops.filtered_ranks import block_size
 from mmkgc_dgl.ops.scores import exact_scores, pair_scores
@@ -24,8 +25,9 @@ def top_candidates(
     count: int,
     excluded: AnswerLists,
     similarity: Similarity = "dot",
+    bonus: Bonus | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """The highest `pair_scores`, best first, scored as the ranker scores them.
+    """The highest `pair_scores` with any bonus, best first, scored as the ranker scores them.
 
     Args:
         queries: [q, d]
@@ -34,15 +36,16 @@ def top_candidates(
         count: How many to return, at most.
         excluded: A list per query, of candidates to leave out.
         similarity: `dot`, or one of `distances`.
+        bonus: A row per query.
 
     Returns:
         Scores and candidates, both [q, min(count, n)]. A place that no candidate may fill has the
         score minus infinity.
     """
-    found = []
+    found, bonus = [], bonus or Bonus.none(queries)
     for start in range(0, max(len(queries), 1), _QUERIES_AT_ONCE):
         rows = slice(start, start + _QUERIES_AT_ONCE)
-        scoring = queries[rows], candidates, bias, similarity
+        scoring = queries[rows], candidates, bias, similarity, bonus.select(rows)
         rough = _shortlist(*scoring, count + _SPARE, excluded.select(rows))
         found.append(_rescore(*scoring, *rough))
     scores, chosen = (torch.cat(parts)[:, :count] for parts in zip(*found, strict=True))
@@ -54,6 +57,7 @@ def _shortlist(
     candidates: Tensor,
     bias: Tensor,
     similarity: Similarity,
+    bonus: Bonus,
     count: int,
     excluded: AnswerLists,
 ) -> tuple[Tensor, Tensor]:
@@ -64,6 +68,7 @@ def _shortlist(
     for first in range(0, len(candidates), size):
         block = slice(first, first + size)
         scores = pair_scores(queries, candidates[block], bias[block], similarity)
+        bonus.add_to(scores, first)
         inside = (entities >= first) & (entities < first + size)
         scores[owners[inside], entities[inside] - first] = -torch.inf
         places = _promising_places(scores, count)
@@ -94,6 +99,7 @@ def _rescore(
     candidates: Tensor,
     bias: Tensor,
     similarity: Similarity,
+    bonus: Bonus,
     best: Tensor,
     chosen: Tensor,
 ) -> tuple[Tensor, Tensor]:
@@ -101,5 +107,6 @@ def _rescore(
     ruled_out = best.gather(1, order) == -torch.inf
     rescore = torch.vmap(partial(exact_scores, similarity=similarity))
     scores = rescore(queries.unsqueeze(1), candidates[chosen], bias[chosen]).squeeze(1)
+    scores += bonus.of(chosen)
     scores, order = scores.masked_fill(ruled_out, -torch.inf).sort(descending=True, stable=True)
     return scores, chosen.gather(1, order)

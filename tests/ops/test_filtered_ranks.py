@@ -3,7 +3,13 @@ import sys
 import pytest
 import torch
 
-from mmkgc_dgl.ops import AnswerLists, filtered_ranks, filtered_ranks_reference, top_candidates
+from mmkgc_dgl.ops import (
+    AnswerLists,
+    Bonus,
+    filtered_ranks,
+    filtered_ranks_reference,
+    top_candidates,
+)
 from mmkgc_dgl.ops.distances import SIMILARITIES
 from mmkgc_dgl.ops.scores import exact_scores
 from tests.ops.lists import moved, random_lists
@@ -141,3 +147,30 @@ def test_top_candidates_match_a_full_sort(count, similarity):
     best, chosen = top_candidates(*vectors, count, excluded, similarity)
     assert torch.equal(best, expected.values[:, :count])
     assert torch.equal(chosen, expected.indices[:, :count])
+
+
+def random_bonus(queries, n, count=40):
+    entities = torch.rand(queries, n).topk(count).indices.sort().values
+    return Bonus(entities, 4 * torch.randn(queries, count))
+
+
+@pytest.mark.usefixtures("_any_block_size")
+@pytest.mark.parametrize("rounded", [False, True])
+def test_a_bonus_counts_for_targets_and_rivals(device, rounded):
+    inputs, bonus = example(targets=40), random_bonus(3, 200)
+    if rounded:
+        inputs[:3] = [x.round() for x in inputs[:3]]
+        bonus = bonus._replace(values=bonus.values.round())
+    tensors = (x.to(device) for x in inputs[:5])
+    on_device = Bonus(*(x.to(device) for x in bonus))
+    found = filtered_ranks(*tensors, moved(inputs[5], device), bonus=on_device).cpu()
+    assert torch.equal(found, filtered_ranks_reference(*inputs, bonus))
+    assert not torch.equal(found, filtered_ranks_reference(*inputs))
+
+
+@pytest.mark.usefixtures("_any_block_size")
+def test_top_candidates_add_the_bonus():
+    (*scoring, _, _, known, _), bonus = example(), random_bonus(3, 200)
+    exact = exact_scores(*scoring, "dot").scatter_add(1, *bonus)
+    expected = exact.masked_fill(known.mask(200), -torch.inf).topk(20)
+    torch.testing.assert_close(top_candidates(*scoring, 20, known, bonus=bonus), tuple(expected))
