@@ -38,7 +38,10 @@ TIMED_STEPS = {"cpu": 5, "cuda": 50}
 def _model(config: Config, options: argparse.Namespace) -> CamE:
     entities = round(options.size * synthetic.ENTITIES)
     inputs = ModelInputs(
-        entities, synthetic.RELATIONS, synthetic.features(entities), torch.empty(0, 3)
+        entities,
+        synthetic.RELATIONS,
+        synthetic.features(entities),
+        torch.empty(0, 3, dtype=torch.long),
     )
     return CamE(inputs, config).to(options.device)
 
@@ -95,10 +98,9 @@ def _stock(
         yield step
 
 
-def product_shapes(model: CamE, config: Config) -> list[tuple[int, int, int]]:
+def product_shapes(model: CamE, batch: int) -> list[tuple[int, int, int]]:
     """The rows, inner size and columns of each forward product, with a convolution as one."""
-    batch, shape = config.training.batch_size, config.came
-    shapes = [(batch, shape.width, len(model.bias))]
+    shapes = [(batch, model.shape.width, len(model.bias))]
     for module in model.modules():
         if isinstance(module, Linear):
             shapes.append((batch, module.weight.shape[1], module.weight.shape[0]))
@@ -116,8 +118,9 @@ def _matmul(config: Config, queries: Queries, options: argparse.Namespace) -> It
 
     The operands lie ready in the layout that the product likes best, and memory is reused.
     """
+    batch = config.training.batch_size_for(len(queries))
     with mock.patch("mmkgc_dgl.nn.conv_branch._FILTERS_PER_GROUP", config.came.filters):
-        shapes = product_shapes(_model(config, options), config)  # whole products are faster
+        shapes = product_shapes(_model(config, options), batch)  # whole products are faster
     dtype = torch.bfloat16 if options.device.type == "cuda" else torch.float32
     random = partial(torch.randn, dtype=dtype, device=options.device)
     with steady_cpu(options.device):
@@ -156,7 +159,8 @@ def measure(name: str, options: argparse.Namespace) -> tuple[float, float]:
     count = round(TRAIN_SHARE * options.size * synthetic.TRIPLES)
     queries = Queries.of(synthetic.triples(options.size, count), entities, synthetic.RELATIONS)
     warm_up, timed = WARM_UP_STEPS[options.device.type], TIMED_STEPS[options.device.type]
-    batches = torch.randint(len(queries), (warm_up + timed, config.training.batch_size))
+    batch_size = config.training.batch_size_for(len(queries))
+    batches = torch.randint(len(queries), (warm_up + timed, batch_size))
     with CONTENDERS[name](config, queries, options) as step:
         works = [partial(step, batch) for batch in batches.to(options.device)]
         seconds = [harness.elapsed(work, options.device) for work in works]

@@ -75,7 +75,7 @@ def stock_ops(attend: Callable[..., Tensor]) -> Iterator[None]:
         "nn.tca.triple_attention": partial(ops.triple_attention_reference, attend=attend),
         "nn.fusion.exchange": ops.exchange_reference,
         "nn.linear.linear": functional.linear,
-        "models.came.ConvBranch": StockConvBranch,
+        "models.came_decoders.ConvBranch": StockConvBranch,
         "models.came.SharedTable": _StockTable,
     }
     with contextlib.ExitStack() as stack:

@@ -114,7 +114,8 @@ def measure(name: str, kg: KnowledgeGraph, options: argparse.Namespace) -> harne
     shared = {"embedding": {"width": options.width}, "training": objective}
     config = settings.resolve({"model": name, **shared}, SHARED[name])
     device = options.device
-    trainer = pipeline.build_trainer(kg, pipeline.gather_inputs(kg, config, {}, device), device)
+    inputs = pipeline.gather_inputs(kg, config, {}, device)
+    trainer = pipeline.build_trainer(inputs.for_model(), inputs.config, device)
     torch.manual_seed(0)
     trainer.run(_WARM_UP_STEPS, 0.02, name)
     theirs = twin(name, trainer.model, kg.triples["train"], kg.num_relations).to(device)

@@ -1,4 +1,4 @@
-"""Every setting of a run. The defaults here are CamE's; presets/models.yaml has the others'."""
+"""Every setting of a run. presets/models.yaml has each model's departures from these defaults."""
 
 import math
 from dataclasses import dataclass, field
@@ -54,13 +54,16 @@ class TextConfig:
     Args:
         encoder: A Hugging Face model's name or folder.
         max_tokens: Longer texts are cut.
+        spelling_width: Of the vector of letter runs beside the encoder's; 0 for none.
     """
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     max_tokens: int = 64
+    spelling_width: int = 0
 
     def __post_init__(self) -> None:
         _require(self, 4, math.inf, "max_tokens")
+        _require(self, 0, math.inf, "spelling_width")
 
 
 @dataclass
@@ -106,7 +109,7 @@ class StructureConfig:
     composition: Composition = "multiply"
     layers: int = 1
     dropout: float = 0.1
-    steps: int = 200
+    steps: int = 0
     batch_size: int = 1024
     learning_rate: float = 0.01
 
@@ -121,6 +124,8 @@ class CamEConfig:
     """CamE's shape.
 
     Args:
+        decoder: `convolution` is the paper's. `bilinear` is ComplEx's product, with a relation that
+            MMF and RIC adapt to the entity.
         width: Of the entity and relation tables.
         fusion_width: Of the space in which modalities meet.
         heads: Per TCA module.
@@ -129,30 +134,40 @@ class CamEConfig:
         threshold: Features whose layer norm is below this are exchanged.
         filters: Per convolution.
         filter_size: The side of a filter.
-        input_dropout: Before each convolution.
+        input_dropout: Before each convolution, or before the relation is adapted.
         channel_dropout: After each convolution.
         output_dropout: After each branch's linear layer.
         residual: Add each TCA's input to its output. Not in the paper.
         candidate_features: Add projected modalities to the entity table. Not in the paper.
+        n3: For `bilinear`, as `embedding.n3`.
+        entity_dropout: For `bilinear`, the share of the steps in which an entity with the rarest
+            modality has only its features, as a new compound does.
+        feature_rate: The share of the learning rate for the maps of `candidate_features`.
+        decoder_rate: The share of the learning rate for the decoder, MMF and RIC.
         exchange: Off for the ablation without EX.
         attention: Off for the ablation without TCA.
         fusion: Off for the ablation without MMF.
         interaction: Off for the ablation without RIC.
     """
 
-    width: int = 100
-    fusion_width: int = 100
+    decoder: Literal["bilinear", "convolution"] = "bilinear"
+    width: int = 256
+    fusion_width: int = 32
     heads: int = 2
     temperature: float = 1.0
     interval: float = 5.0
     threshold: float = -0.5
-    filters: int = 16
-    filter_size: int = 3
-    input_dropout: float = 0.3
-    channel_dropout: float = 0.3
-    output_dropout: float = 0.4
+    filters: int = 128
+    filter_size: int = 9
+    input_dropout: float = 0.2
+    channel_dropout: float = 0.5
+    output_dropout: float = 0.5
     residual: bool = True
     candidate_features: bool = True
+    n3: float | Literal["auto"] = "auto"
+    entity_dropout: float = 0.3
+    feature_rate: float = 0.6
+    decoder_rate: float = 0.15
     exchange: bool = True
     attention: bool = True
     fusion: bool = True
@@ -162,7 +177,36 @@ class CamEConfig:
         _require(self, 1, math.inf, "width fusion_width heads filters filter_size")
         _require(self, 1e-6, math.inf, "temperature interval")
         _require(self, -math.inf, math.inf, "threshold")
-        _require(self, 0, 1, "input_dropout channel_dropout output_dropout")
+        _require(self, 0, 1, "input_dropout channel_dropout output_dropout entity_dropout")
+        _require(self, 0, math.inf, "feature_rate decoder_rate" + " n3" * (self.n3 != "auto"))
+        if self.decoder == "bilinear" and self.width % 2:
+            raise InputError(f"came.width must be even for the bilinear decoder, not {self.width}")
+
+
+@dataclass
+class VotesConfig:
+    """The second look at a trained model's best candidates. Any model can have it.
+
+    Args:
+        shortlist: Candidates per query that get a bonus; 0 for no votes.
+        voters: Similar entities per entity and kind of likeness.
+        pilots: The most models that are trained, each without a tenth of train, to learn what
+            votes are worth. A large graph needs only one.
+        pilot_share: A pilot's epochs, as a share of those that gave the best weights.
+        always: Keep the votes even if they lower `training.select_by` on valid.
+    """
+
+    shortlist: int = 0
+    voters: int = 32
+    pilots: int = 4
+    pilot_share: float = 0.4
+    always: bool = False
+
+    def __post_init__(self) -> None:
+        _require(self, 0, math.inf, "shortlist")
+        _require(self, 1, math.inf, "voters")
+        _require(self, 1, 11, "pilots")
+        _require(self, 1e-6, math.inf, "pilot_share")
 
 
 @dataclass
@@ -229,7 +273,7 @@ class TrainingConfig:
             scores; 0 weighs all alike.
         label_smoothing: The share of each label that is spread over all candidates.
         answer_weighting: A query weighs its number of answers to this power.
-        batch_size: Queries per step.
+        batch_size: Queries per step. `auto` is a 128th of the train queries, from 512 to 2,048.
         optimiser: Torch's, with its usual constants.
         learning_rate: Of the first epoch.
         learning_rate_decay: The share of the rate that is lost with each epoch.
@@ -247,7 +291,7 @@ class TrainingConfig:
     adversarial_temperature: float = 1.0
     label_smoothing: float = 0.3
     answer_weighting: float = 1.0
-    batch_size: int = 256
+    batch_size: int | Literal["auto"] = 256
     optimiser: Literal["adam", "adagrad"] = "adam"
     learning_rate: float = 0.005
     learning_rate_decay: float = 0.04
@@ -261,10 +305,16 @@ class TrainingConfig:
         _require(self, 0, math.inf, "negatives answer_weighting learning_rate patience")
         _require(self, 0, 1, "label_smoothing learning_rate_decay")
         _require(self, 1, math.inf, "validate_every")
-        _require(self, 2, math.inf, "batch_size")  # batch norm needs two
+        if self.batch_size != "auto":
+            _require(self, 2, math.inf, "batch_size")  # batch norm needs two
         _require(self, 0, math.inf, "margin adversarial_temperature")
         if self.loss == "adversarial" and not self.negatives:
             raise InputError("the adversarial loss needs training.negatives")
+
+    def batch_size_for(self, queries: int) -> int:
+        """A step's fixed cost grows with the entities, so `auto` takes fewer on a large graph."""
+        automatic = min(max(queries // 128, 512), 2048)
+        return min(automatic if self.batch_size == "auto" else self.batch_size, queries)
 
 
 @dataclass
@@ -299,6 +349,7 @@ class Config:
     molecule: MoleculeConfig = field(default_factory=MoleculeConfig)
     structure: StructureConfig = field(default_factory=StructureConfig)
     came: CamEConfig = field(default_factory=CamEConfig)
+    votes: VotesConfig = field(default_factory=VotesConfig)
     embedding: EmbeddingConfig = field(default_factory=EmbeddingConfig)
     conve: ConvEConfig = field(default_factory=ConvEConfig)
     training: TrainingConfig = field(default_factory=TrainingConfig)
@@ -312,3 +363,8 @@ class Config:
             self.modalities = self.modalities.split(",")
         if self.modalities is not None:
             self.modalities = [name.strip().lower() for name in self.modalities]
+
+    @property
+    def uses_structure(self) -> bool:
+        """Whether structure is among the modalities."""
+        return self.modalities is None or "structure" in self.modalities

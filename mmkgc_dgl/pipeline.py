@@ -1,8 +1,11 @@
 """From a config to a finished run. The only place that wires the parts together."""
 
+import math
 import os
+import time
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,17 +23,18 @@ from mmkgc_dgl.features.modalities import choose_modalities, compute_features
 from mmkgc_dgl.features.node_fields import node_feature
 from mmkgc_dgl.features.vectors import VectorSource
 from mmkgc_dgl.inference.run import Run
-from mmkgc_dgl.models import MODELS
+from mmkgc_dgl.models import MODELS, LinkModel, ModelInputs
 from mmkgc_dgl.models.came import CamE
 from mmkgc_dgl.notices import log
 from mmkgc_dgl.ops import native
 from mmkgc_dgl.runs.folder import RunInputs, RunResults, check_destination, write_run
 from mmkgc_dgl.seeding import seeded
 from mmkgc_dgl.training.checkpoint import Checkpoint, saved_settings
-from mmkgc_dgl.training.loop import Progress, train
+from mmkgc_dgl.training.loop import Progress, cpu_weights, record_of, train
 from mmkgc_dgl.training.objectives import starting_bias
 from mmkgc_dgl.training.structure import pretrained_structure
 from mmkgc_dgl.training.trainer import Trainer
+from mmkgc_dgl.training.votes import add_votes
 
 
 def fit(
@@ -94,7 +98,7 @@ def run_config(
     log.info(f"device: {device}; backend: {native.describe_backend(device)}")
     inputs = gather_inputs(kg, config, {**config.vectors, **(vectors or {})}, device)
     ranker = Ranker(kg.triples, kg.num_entities, kg.num_relations)
-    trainer = build_trainer(kg, inputs, device)
+    trainer = build_trainer(inputs.for_model(), inputs.config, device)
 
     progress, checkpoint = Progress(), None
     if folder is not None:
@@ -105,27 +109,44 @@ def run_config(
             log.info(f"resuming after epoch {progress.epoch}")
     resumed_from_epoch = progress.epoch
 
-    def evaluate(part: str = "valid") -> Metrics:
-        return summarise(ranker.rank(trainer.model, part), kg.vocabulary.relations)
+    def evaluate(model: LinkModel, part: str = "valid") -> Metrics:
+        return summarise(ranker.rank(model, part), kg.vocabulary.relations)
 
     def save() -> None:
         if checkpoint is not None:
             checkpoint.save(trainer, progress)
 
-    train(trainer, progress, config.epochs, config.seed, evaluate, save)
+    model, metric = trainer.model, config.training.select_by
+    train(trainer, progress, config.epochs, config.seed, partial(evaluate, model), save)
+    valid, best = evaluate(model), progress.best(metric)
+    weights, history = progress.best_weights, progress.history
+    if config.votes.shortlist:
+        started = time.perf_counter()
+        train_pilot = partial(_train_pilot, inputs.config, best["epoch"], device)
+        voted = add_votes(model, inputs.for_model(), inputs.config, train_pilot)
+        with_votes = evaluate(voted)
+        if is_kept := config.votes.always or with_votes[metric] >= valid[metric]:
+            model, weights = voted, cpu_weights(voted)
+        log.info(
+            f"votes: valid {metric} {valid[metric]:.4f} without, {with_votes[metric]:.4f} with; "
+            + ("kept" if is_kept else "left out")
+        )
+        valid, seconds = with_votes if is_kept else valid, time.perf_counter() - started
+        record = record_of(best["epoch"], best["loss"], seconds, valid)
+        history = [*history, {**record, "votes": is_kept}]
     metrics = {
-        "valid": evaluate("valid"),
-        "test": evaluate("test"),
+        "valid": valid,
+        "test": evaluate(model, "test"),
         "modalities": inputs.config.modalities,
         "backend": "native" if native.serves(device) else "reference",
-        "best_epoch": progress.best(config.training.select_by)["epoch"],
+        "best_epoch": best["epoch"],
         "resumed_from_epoch": resumed_from_epoch,
     }
-    results = RunResults(progress.best_weights, metrics, progress.history)
+    results = RunResults(weights, metrics, history)
     if folder is not None:
         write_run(folder, inputs, results)
         log.info(f"saved the run in {folder}")
-    return Run(trainer.model, inputs, results, folder)
+    return Run(model, inputs, results, folder)
 
 
 def gather_inputs(
@@ -151,17 +172,25 @@ def gather_inputs(
     return RunInputs(config, kg.vocabulary, kg.triples, features, encoders)
 
 
-def build_trainer(kg: KnowledgeGraph, inputs: RunInputs, device: torch.device) -> Trainer:
-    """A new model, ready for its first step. CamE's structural vectors are pre-trained."""
-    config = inputs.config
-    queries = Queries.of(kg.triples["train"], kg.num_entities, kg.num_relations)
+def build_trainer(inputs: ModelInputs, config: Config, device: torch.device) -> Trainer:
+    """A new model, ready for its first step. CamE's tables may start from a graph encoder's."""
+    queries = Queries.of(inputs.train, inputs.num_entities, inputs.num_relations)
     with seeded(config.seed):
-        model = MODELS[config.model](inputs.for_model(), config)
-    if (
-        isinstance(model, CamE)
-        and "structure" in (config.modalities or [])
-        and config.structure.steps
-    ):
-        model.start_from(**pretrained_structure(inputs.for_model(), queries, config, device))
-    torch.nn.init.constant_(model.bias, starting_bias(queries, kg.num_entities, config.training))
+        model = MODELS[config.model](inputs, config)
+    if isinstance(model, CamE) and config.uses_structure and config.structure.steps:
+        model.start_from(**pretrained_structure(inputs, queries, config, device))
+    torch.nn.init.constant_(
+        model.bias, starting_bias(queries, inputs.num_entities, config.training)
+    )
     return Trainer(model.to(device), queries, config.training)
+
+
+def _train_pilot(
+    config: Config, best_epoch: int, device: torch.device, inputs: ModelInputs
+) -> LinkModel:
+    trainer = build_trainer(inputs, config, device)
+    epochs = math.ceil(config.votes.pilot_share * best_epoch)
+    for epoch in range(1, epochs + 1):
+        loss = trainer.run_epoch(epoch, config.seed, f"pilot, epoch {epoch}/{epochs}")
+    log.info(f"votes: a pilot on {len(inputs.train):,} triples, to epoch {epochs}; loss {loss:.4g}")
+    return trainer.model

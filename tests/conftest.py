@@ -41,7 +41,7 @@ def kg():
 @pytest.fixture(scope="session")
 def small(text_encoder):
     """Settings under which a run on the toy graph takes a moment."""
-    return {**toy.SMALL, "text": {"encoder": str(text_encoder)}}
+    return {**toy.SMALL, "text": {"encoder": str(text_encoder), "spelling_width": 32}}
 
 
 @pytest.fixture(scope="session")

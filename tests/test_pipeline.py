@@ -29,8 +29,8 @@ def test_every_objective_learns(kg, small, loss, negatives):
 
 @pytest.mark.parametrize("preset", ["came-drkg", "came-omaha"])
 def test_published_presets_run(kg, small, preset):
-    shrunk = {name: small[name] for name in ("text", "molecule", "structure", "came")}
-    history = fit(kg, preset=preset, epochs=12, **shrunk).history
+    shrunk = {name: small[name] for name in ("text", "molecule", "came")}
+    history = fit(kg, preset=preset, epochs=12, structure={"steps": 5}, **shrunk).history
     assert history[-1]["loss"] < history[0]["loss"]
 
 

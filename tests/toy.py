@@ -10,7 +10,7 @@ SMALL = {
     "epochs": 2,
     "device": "cpu",
     "molecule": {"gin_width": 8, "gin_layers": 2, "gin_steps": 2, "fingerprint_bits": 64},
-    "structure": {"steps": 5},
+    "votes": {"shortlist": 16, "voters": 8, "pilots": 1},
     "came": {
         "width": 24,
         "fusion_width": 13,
@@ -19,7 +19,7 @@ SMALL = {
     },
     "training": {
         "batch_size": 64,
-        "learning_rate": 0.01,
+        "learning_rate": 0.1,
         "learning_rate_decay": 0.005,
         "label_smoothing": 0.1,
         "validate_every": 1,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import yaml
 
 from mmkgc_dgl.cli.options import parse, training_parser
-from mmkgc_dgl.cli.tables import _align
+from mmkgc_dgl.cli.tables import align
 from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.studies.request import KINDS, Request
 
@@ -63,4 +63,4 @@ def _as_text(table: "pd.DataFrame") -> str:
             cells = table[name].map(number) + spreads.where(table["seeds"] > 1, "")
         columns.append([name.replace("_", " "), *cells])
         sides += ">" if table[name].dtype.kind in "if" else "<"
-    return _align([list(row) for row in zip(*columns, strict=True)], sides)
+    return align([list(row) for row in zip(*columns, strict=True)], sides)

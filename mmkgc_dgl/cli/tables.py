@@ -9,7 +9,7 @@ def metrics_table(metrics: dict[str, Any], part: str) -> str:
     for name, row in [*metrics["by_relation"].items(), (f"{part} (filtered)", metrics)]:
         hits = [f"{row[f'hits@{k}']:.4f}" for k in (1, 3, 10)]
         rows.append([name, f"{row['count']:,}", f"{row['mrr']:.4f}", f"{row['mr']:.1f}", *hits])
-    return _align(rows, "<>>>>>>")
+    return align(rows, "<>>>>>>")
 
 
 def predictions_table(answers: list[dict[str, Any]], candidates: int) -> str:
@@ -19,7 +19,7 @@ def predictions_table(answers: list[dict[str, Any]], candidates: int) -> str:
         link = "known" if answer["known"] else "new"
         labels = [answer["type"], answer["id"], answer["name"]]
         rows.append([str(answer["rank"]), f"{answer['score']:.3f}", link, *labels])
-    return f"{_align(rows, '>><<<<')}\nof {candidates:,} candidates"
+    return f"{align(rows, '>><<<<')}\nof {candidates:,} candidates"
 
 
 def tab_separated(columns: list[str], rows: list[dict[str, Any]]) -> str:
@@ -34,7 +34,8 @@ def _printable(cell: Any) -> str:
     return text if text.isprintable() else repr(text)[1:-1]
 
 
-def _align(rows: list[list[str]], sides: str) -> str:
+def align(rows: list[list[str]], sides: str) -> str:
+    """Rows of cells as lines. `sides` has a `<` or a `>` for each column."""
     rows = [list(map(_printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     formats = [f"{side}{width}" for side, width in zip(sides, widths, strict=True)]

@@ -25,12 +25,10 @@ class Queries:
 
     @classmethod
     def of(cls, triples: Tensor, num_entities: int, num_relations: int) -> "Queries":
-        """Both queries of each of the [n, 3] triples."""
-        heads, relations, tails = triples.numpy().T
-        shape = (num_entities, 2 * num_relations, num_entities)
-        forward = np.ravel_multi_index((heads, relations, tails), shape)
-        inverse = np.ravel_multi_index((tails, relations + num_relations, heads), shape)
-        keys = torch.from_numpy(np.sort(np.concatenate([forward, inverse]))).unique_consecutive()
+        """Both queries of each of the [n, 3] triples. With no relations, both take the number 0."""
+        shape = (num_entities, max(2 * num_relations, 1), num_entities)
+        keys = np.ravel_multi_index(tuple(with_inverses(triples, num_relations).numpy().T), shape)
+        keys = torch.from_numpy(np.sort(keys)).unique_consecutive()
         queries, counts = (keys // num_entities).unique_consecutive(return_counts=True)
         answers = AnswerLists(counts.cumsum(0) - counts, counts, keys % num_entities)
         return cls(queries // shape[1], queries % shape[1], answers)
@@ -52,3 +50,8 @@ class Queries:
         index = torch.searchsorted(keys, wanted).clamp(max=len(self) - 1)
         starts, counts, answers = self.answers.select(index)
         return AnswerLists(starts, counts * (keys[index] == wanted), answers)
+
+
+def with_inverses(triples: Tensor, num_relations: int) -> Tensor:
+    """[n, 3] triples, and then each as (tail, inverse relation, head)."""
+    return torch.cat([triples, triples.flip(1) + torch.tensor([0, num_relations, 0])])

@@ -23,9 +23,7 @@ def distinct(triples: Tensor) -> Tensor:
 def split(triples: Tensor, config: SplitConfig) -> dict[str, Tensor]:
     """Hold triples out at random, leaving every entity and relation at least one in train."""
     generator = torch.Generator().manual_seed(config.seed)
-    groups = torch.arange(len(triples))
-    if config.by == "pairs":
-        groups = torch.from_numpy(np.unique(_pair_keys(triples), return_inverse=True)[1])
+    groups = pair_groups(triples) if config.by == "pairs" else torch.arange(len(triples))
     count = int(groups.max()) + 1
     turn = torch.randperm(count, generator=generator)[groups]
 
@@ -113,6 +111,11 @@ def count_linked_in_train(train: Tensor, held_out: Tensor) -> int:
     """How many held-out triples join two entities that some train triple joins, either way."""
     linked, pairs = np.sort(_pair_keys(train)), np.sort(_pair_keys(held_out))
     return int((linked[np.searchsorted(linked, pairs).clip(max=len(linked) - 1)] == pairs).sum())
+
+
+def pair_groups(triples: Tensor) -> Tensor:
+    """[n]: numbers from 0, equal for the triples between the same two entities, either way."""
+    return torch.from_numpy(np.unique(_pair_keys(triples), return_inverse=True)[1])
 
 
 def _pair_keys(triples: Tensor) -> np.ndarray:

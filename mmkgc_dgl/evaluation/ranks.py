@@ -12,7 +12,6 @@ from mmkgc_dgl.notices import progress
 from mmkgc_dgl.ops import filtered_ranks
 
 Side = Literal["both", "head", "tail"]
-_ENCODED_AT_ONCE = 256
 _RANKED_AT_ONCE = 1024
 
 
@@ -54,11 +53,11 @@ class Ranker:
         for start in progress(range(0, len(queries), _RANKED_AT_ONCE), f"ranking {part}"):
             rows = slice(start, start + _RANKED_AT_ONCE)
             batch = queries[rows]
-            pieces = batch.entities.split(_ENCODED_AT_ONCE), batch.relations.split(_ENCODED_AT_ONCE)
-            vectors = torch.cat(list(map(scorer.query, *pieces)))
-            table, targets = (scorer.candidates, scorer.bias), batch.answers.pairs()
+            vectors = scorer.encode(batch.entities, batch.relations)
+            bonus = scorer.bonus(batch.entities, batch.relations, vectors)
+            scoring, targets = (vectors, scorer.candidates, scorer.bias), batch.answers.pairs()
             found.append(
-                filtered_ranks(vectors, *table, *targets, known.select(rows), scorer.similarity)
+                filtered_ranks(*scoring, *targets, known.select(rows), scorer.similarity, bonus)
             )
         ranks = torch.cat(found).cpu()
         require_numbers(ranks)

@@ -73,4 +73,4 @@ def _shuffled(feature: Feature, types: pd.Series) -> Feature:
     order = torch.arange(len(owners))
     for rows in map(torch.from_numpy, owners.groupby(owners).indices.values()):
         order[rows] = rows[torch.randperm(len(rows))]
-    return Feature(feature.entities, feature.vectors[order])
+    return feature._replace(vectors=feature.vectors[order])

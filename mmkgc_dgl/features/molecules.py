@@ -18,7 +18,7 @@ from mmkgc_dgl.config import MoleculeConfig
 from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.features import gin
 from mmkgc_dgl.features.cache import cached
-from mmkgc_dgl.features.feature import EncoderState, Feature, Scaling
+from mmkgc_dgl.features.feature import EncoderState, Feature, fit_scalings, join_blocks
 from mmkgc_dgl.features.molecule_graphs import molecule_codes
 from mmkgc_dgl.notices import abridged, log
 from mmkgc_dgl.seeding import seeded
@@ -76,12 +76,11 @@ def molecule_feature(
         log.warning(
             f"molecule: {len(rejects):,} unreadable SMILES count as absent: {abridged(rejects)}"
         )
-    blocks = {name: encoded.pop(name).float() for name in _BLOCKS if name in encoded}
-    for name, block in blocks.items():
-        encoded |= with_prefix(name, Scaling.of(block)._asdict())
+    blocks = {name: encoded.pop(name) for name in _BLOCKS if name in encoded}
+    encoded |= fit_scalings(blocks)
     numbers = torch.tensor(given.index[readable].to_numpy())
     state = EncoderState(encoded | {"entities": numbers.clone()}, rdkit.__version__)
-    return Feature(numbers, _join(blocks, state)), state
+    return join_blocks(numbers, blocks, state), state
 
 
 class FittedMolecules:
@@ -100,12 +99,12 @@ class FittedMolecules:
                 f"molecules differently from this {rdkit.__version__}"
             )
 
-    def vectors(self, molecules: list[Chem.Mol]) -> Tensor:
-        """[molecules, width]"""
+    def feature(self, molecules: list[Chem.Mol]) -> Feature:
+        """Of entities that are numbered as the molecules are."""
         blocks = _fingerprints(molecules, self._config)
         if self._gin is not None:
             blocks["gin"] = self._gin.embed(list(map(molecule_codes, molecules)))
-        return _join(blocks, self._state)
+        return join_blocks(torch.arange(len(molecules)), blocks, self._state)
 
     def entities(self, keys: np.ndarray) -> np.ndarray:
         """For each of `Molecules.keys`, the run's entity that is this molecule, or -1."""
@@ -142,13 +141,3 @@ def _fingerprints(molecules: list[Chem.Mol], config: MoleculeConfig) -> dict[str
     morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=config.fingerprint_bits)
     bits = [morgan.GetFingerprintAsNumPy(molecule) for molecule in molecules]
     return {"morgan": torch.from_numpy(np.stack(bits))}
-
-
-def _join(blocks: dict[str, Tensor], state: EncoderState) -> Tensor:
-    """Scale each block by the statistics of the run's own molecules, and set them side by side."""
-    scaled = [
-        Scaling(**under_prefix(name, state.tensors)).apply(blocks[name].float())
-        for name in _BLOCKS
-        if name in blocks
-    ]
-    return torch.cat(scaled, dim=1) / len(scaled) ** 0.5

@@ -1,4 +1,4 @@
-"""Mean-pooled vectors of each entity's name and description."""
+"""Vectors of each entity's name and description: a language model's, and their spelling's."""
 
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,8 @@ from torch.nn.utils.rnn import pad_sequence
 from mmkgc_dgl.config import TextConfig
 from mmkgc_dgl.errors import InputError, first_line
 from mmkgc_dgl.features.cache import cached, digest
-from mmkgc_dgl.features.feature import EncoderState, Feature, Scaling
+from mmkgc_dgl.features.feature import EncoderState, Feature, fit_scalings, join_blocks
+from mmkgc_dgl.features.spelling import run_rarities, spelling_vectors
 from mmkgc_dgl.notices import progress
 
 _BATCH_SIZE = 64
@@ -39,9 +40,10 @@ def text_feature(
         [ordered, identity, config.max_tokens],
         lambda: {"vectors": TextEncoder(config, device, revision).embed(ordered)},
     )["vectors"]
-    scaling = Scaling.of(vectors)
-    feature = Feature(torch.from_numpy(having), scaling.apply(vectors))
-    return feature, EncoderState(scaling._asdict(), revision)
+    fitted = {"rarities": run_rarities(ordered)} if config.spelling_width else {}
+    blocks = {"meaning": vectors, **_spelling(ordered, fitted, config)}
+    state = EncoderState(fitted | fit_scalings(blocks), revision)
+    return join_blocks(torch.from_numpy(having), blocks, state), state
 
 
 class FittedTexts:
@@ -55,7 +57,7 @@ class FittedTexts:
                 f"the text encoder {config.encoder!r} has changed or moved since training; point "
                 "text.encoder in the run's config.yaml at the original, or give no text"
             )
-        self._scaling = Scaling(**state.tensors)
+        self._state, self._config = state, config
         try:
             self._encoder = TextEncoder(config, device, state.revision)
         except InputError as error:
@@ -64,9 +66,12 @@ class FittedTexts:
                 "which the run was trained with; make it available, or give no text"
             ) from error
 
-    def vectors(self, texts: list[str]) -> Tensor:
-        """[texts, width]"""
-        return self._scaling.apply(self._encoder.embed(texts))
+    def feature(self, entities: Tensor, texts: list[str]) -> Feature:
+        """Of the [texts] entities that have these texts."""
+        spelling = _spelling(texts, self._state.tensors, self._config)
+        return join_blocks(
+            entities, {"meaning": self._encoder.embed(texts), **spelling}, self._state
+        )
 
 
 class TextEncoder:
@@ -98,6 +103,12 @@ class TextEncoder:
             sums = (states * mask.unsqueeze(2)).sum(dim=1)
             pooled.append((sums / mask.sum(dim=1, keepdim=True).clamp(min=1)).cpu())
         return torch.cat(pooled)[order.argsort()]
+
+
+def _spelling(texts: list[str], fitted: dict[str, Tensor], config: TextConfig) -> dict[str, Tensor]:
+    if not config.spelling_width:
+        return {}
+    return {"spelling": spelling_vectors(texts, fitted["rarities"], config.spelling_width)}
 
 
 def _folder(encoder: str) -> Path | None:

@@ -88,15 +88,14 @@ class Newcomers:
             usable, molecules, keys = read_molecules(compounds["smiles"])
             same_as = self._molecules.entities(keys)
             if molecules:
-                vectors = self._molecules.vectors(molecules)
-                features["molecule"] = Feature(torch.arange(len(molecules)), vectors)
+                features["molecule"] = self._molecules.feature(molecules)
         else:
             usable = (texts != "").to_numpy(bool)
             same_as = np.full(usable.sum(), -1)
         texts = texts[usable]
         if "text" in self._inputs.encoders and len(having := np.flatnonzero(texts != "")):
-            vectors = self._texts.vectors(texts.iloc[having].tolist())
-            features["text"] = Feature(torch.from_numpy(having), vectors)
+            given = texts.iloc[having].tolist()
+            features["text"] = self._texts.feature(torch.from_numpy(having), given)
         return Encoded(usable, features, same_as)
 
     @cached_property

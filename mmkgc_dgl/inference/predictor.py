@@ -13,8 +13,6 @@ from mmkgc_dgl.features.feature import Feature
 from mmkgc_dgl.models import LinkModel, Scorer
 from mmkgc_dgl.ops import AnswerLists, top_candidates
 
-_QUERIES_AT_ONCE = 256
-
 
 class Predictor:
     """Holds what the queries of one run share."""
@@ -64,14 +62,16 @@ class Predictor:
         offered = has_right_type | any_type
 
         device = self._model.device
-        batches = torch.stack([askers, relations]).to(device).split(_QUERIES_AT_ONCE, dim=1)
+        asked = askers.to(device), relations.to(device)
+        queries = scorer.encode(*asked)
         scores, chosen = top_candidates(
-            torch.cat([scorer.query(*batch) for batch in batches]),
+            queries,
             scorer.candidates,
             scorer.bias.where(offered.to(device), -torch.inf),
             min(top, int(offered.sum())),
             AnswerLists(*(tensor.to(device) for tensor in excluded)),
             scorer.similarity,
+            scorer.bonus(*asked, queries),
         )
         require_numbers(scores)
         return self._table(scores.cpu(), chosen.cpu(), known), offered.sum() - excluded.counts

@@ -17,6 +17,7 @@ from mmkgc_dgl.evaluation.metrics import Metrics, summarise
 from mmkgc_dgl.evaluation.ranks import Ranker, Side
 from mmkgc_dgl.inference.predictor import Predictor
 from mmkgc_dgl.models import MODELS, LinkModel
+from mmkgc_dgl.models.votes import WithVotes
 from mmkgc_dgl.runs.folder import RunInputs, RunResults, read_run
 
 if TYPE_CHECKING:
@@ -173,6 +174,8 @@ def load(folder: str | Path, device: str = "auto") -> Run:
     folder = Path(folder).expanduser()
     inputs, results = read_run(folder)
     model = MODELS[inputs.config.model](inputs.for_model(), inputs.config)
+    if "judge.shared" in results.weights:
+        model = WithVotes(model, inputs.for_model(), inputs.config)
     try:
         model.load_state_dict(results.weights)
     except RuntimeError as error:

@@ -10,7 +10,9 @@ from torch import Tensor, nn
 from mmkgc_dgl.config import Config
 from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.features.feature import Feature
-from mmkgc_dgl.ops import Similarity
+from mmkgc_dgl.ops import Bonus, Similarity
+
+_ENCODED_AT_ONCE = 256
 
 
 @dataclass
@@ -29,10 +31,21 @@ class ModelInputs:
     features: dict[str, Feature]
     train: Tensor
 
+    def degrees(self) -> Tensor:
+        """[entities]: the train triples of each."""
+        return self.train[:, [0, 2]].flatten().bincount(minlength=self.num_entities)
+
+    def like_newcomers(self) -> Tensor:
+        """A bool [entities]: those with the rarest modality, which are as a rule the compounds."""
+        chosen = torch.zeros(self.num_entities, dtype=torch.bool)
+        if self.features:
+            chosen[min((x.entities for x in self.features.values()), key=len)] = True
+        return chosen
+
 
 @dataclass
 class Scorer:
-    """A model at its current weights: `ops.pair_scores` of these are its scores.
+    """A model at its current weights: `ops.pair_scores` of these, plus the bonus, are its scores.
 
     Attributes:
         query: [batch] entities and [batch] relations to [batch, d]. A head query is a tail query on
@@ -40,7 +53,9 @@ class Scorer:
         candidates: [entities, d]
         bias: [entities]
         similarity: How a query meets a candidate.
-        penalty: From [batch] heads, relations and tails, to what training adds to their losses.
+        penalty: From the heads, relations and [batch] tails of the last `query`, to what training
+            adds to their losses.
+        bonus: From [batch] entities and relations and their queries. Training goes without.
     """
 
     query: Callable[[Tensor, Tensor], Tensor]
@@ -48,6 +63,12 @@ class Scorer:
     bias: Tensor
     similarity: Similarity = "dot"
     penalty: Callable[[Tensor, Tensor, Tensor], Tensor] | None = None
+    bonus: Callable[[Tensor, Tensor, Tensor], Bonus | None] = lambda *_: None
+
+    def encode(self, entities: Tensor, relations: Tensor) -> Tensor:
+        """`query`, for a batch of any size."""
+        pieces = entities.split(_ENCODED_AT_ONCE), relations.split(_ENCODED_AT_ONCE)
+        return torch.cat(list(map(self.query, *pieces)))
 
 
 class LinkModel(nn.Module, ABC):
@@ -86,12 +107,16 @@ class LinkModel(nn.Module, ABC):
             "needs a model such as came"
         )
 
+    def rate_shares(self) -> dict[nn.Module, float]:
+        """The parts that learn at a share of the learning rate."""
+        return {}
+
     @property
     def device(self) -> torch.device:
         """Where the weights are."""
         return next(self.parameters()).device
 
 
-def embedding_table(rows: int, width: int) -> nn.Parameter:
-    """A [rows, width] table with Xavier's normal start."""
-    return nn.Parameter(nn.init.xavier_normal_(torch.empty(rows, width)))
+def embedding_table(rows: int, width: int, spread: float | None = None) -> nn.Parameter:
+    """A [rows, width] table with a normal start, by default Xavier's."""
+    return nn.Parameter(torch.empty(rows, width).normal_(std=spread or (2 / (rows + width)) ** 0.5))

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from functools import partial
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -40,7 +41,7 @@ class EmbeddingModel(LinkModel):
         self.relations = nn.Parameter(
             spread * torch.randn(2 * inputs.num_relations, relation_width)
         )
-        self.n3 = _n3_for(inputs) if self.settings.n3 == "auto" else self.settings.n3
+        self.n3 = n3_weight(self.settings.n3, inputs)
         self.dropout = nn.Dropout(self.settings.dropout)
 
     @abstractmethod
@@ -80,12 +81,18 @@ class EmbeddingModel(LinkModel):
         return Scorer(query, table.whole, self.bias, self.similarity, penalty)
 
     def _cubes(self, vectors: Tensor) -> Tensor:
-        coordinates = vectors[:, : self.settings.width].unflatten(1, (self.components, -1))
-        return coordinates.square().sum(dim=1).pow(1.5).sum(dim=1)
+        return cubes(vectors[:, : self.settings.width], self.components)
 
 
-def _n3_for(inputs: ModelInputs) -> float:
-    """The more of its pairs a graph links, the less a model can overfit it."""
+def cubes(vectors: Tensor, components: int) -> Tensor:
+    """[batch, components * d] to [batch]: the sum of the cubed sizes of the d coordinates."""
+    return vectors.unflatten(1, (components, -1)).square().sum(dim=1).pow(1.5).sum(dim=1)
+
+
+def n3_weight(setting: float | Literal["auto"], inputs: ModelInputs) -> float:
+    """For `auto`: the more of its pairs a graph links, the less a model can overfit it."""
+    if setting != "auto":
+        return setting
     density = max(len(inputs.train), 1) / inputs.num_entities**2
     return min(max(8e-5 / density, 0.003), 0.035)
 

@@ -19,15 +19,22 @@ class Modality(nn.Module):
         super().__init__()
         rows = torch.full((num_entities,), -1)
         rows[feature.entities] = torch.arange(len(feature.entities))
-        self.width = feature.vectors.shape[1]
-        for name, tensor in {**feature._asdict(), "row_of_entity": rows}.items():
+        self.width, self._cuts = feature.vectors.shape[1], feature.cuts.tolist()
+        tensors = {"entities": feature.entities, "vectors": feature.vectors, "row_of_entity": rows}
+        for name, tensor in tensors.items():
             self.register_buffer(name, tensor, persistent=False)
 
     def forward(self, entities: Tensor) -> tuple[Tensor, Tensor]:
         """[batch] to [batch, width] vectors, zero where absent, and a bool [batch] of presence."""
         rows = self.row_of_entity[entities]
         present = rows >= 0
-        return self.vectors[rows].float() * present.unsqueeze(1), present
+        if not len(self.vectors):
+            return torch.zeros(len(rows), self.width, device=rows.device), present
+        return self.vectors[rows].float().mul_(present.unsqueeze(1)), present
+
+    def blocks(self, vectors: Tensor | None = None) -> tuple[Tensor, ...]:
+        """Each encoder's columns of some [n, width] vectors, by default of all."""
+        return (self.vectors if vectors is None else vectors).tensor_split(self._cuts, dim=1)
 
 
 class ProjectedFeatures(nn.Module):
@@ -43,7 +50,7 @@ class ProjectedFeatures(nn.Module):
 
     def __init__(self, inputs: ModelInputs, width: int | None, spread: float | None = None) -> None:
         super().__init__()
-        self._names = list(inputs.features)
+        self._features = inputs.features
         self.modalities = [Modality(x, inputs.num_entities) for x in inputs.features.values()]
         self._follow_the_device = nn.ModuleList(self.modalities)
         self.maps = nn.ModuleList(
@@ -54,20 +61,18 @@ class ProjectedFeatures(nn.Module):
             has_any[modality.entities] = True
         self.register_buffer("has_any", has_any, persistent=False)
 
-    def forward(self, table: Tensor) -> Tensor:
-        """The [entities, width] table, plus the projection of each modality that an entity has."""
-        for modality, project in zip(self.modalities, self.maps, strict=False):
+    def forward(self, table: Tensor, modalities: list[Modality] | None = None) -> Tensor:
+        """An [n, width] table plus its rows' projected modalities, by default the entities'."""
+        for modality, project in zip(modalities or self.modalities, self.maps, strict=False):
             projected = project(modality.vectors.float()).to(table.dtype)
             table = table.index_add(0, modality.entities, projected)
         return table
 
-    def of_newcomers(self, features: dict[str, Feature], count: int) -> list[tuple[Tensor, Tensor]]:
-        """What each `Modality` would give for `count` entities that have these features."""
-        found = []
-        for name, modality in zip(self._names, self.modalities, strict=True):
-            vectors, present = torch.zeros(count, modality.width), torch.zeros(count).bool()
-            if name in features:
-                having, given = features[name]
-                vectors[having], present[having] = given.float(), True
-            found.append((vectors.to(self.has_any.device), present.to(self.has_any.device)))
-        return found
+    def of_newcomers(self, features: dict[str, Feature], count: int) -> list[Modality]:
+        """The modalities of `count` further entities, which have these features and no others."""
+        return [
+            Modality(features.get(name, Feature(x.entities[:0], x.vectors[:0], x.cuts)), count).to(
+                self.has_any.device
+            )
+            for name, x in self._features.items()
+        ]

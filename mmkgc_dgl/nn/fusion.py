@@ -20,7 +20,7 @@ class MultimodalFusion(nn.Module):
     Args:
         width: Of every input and of the output.
         modalities: The number of inputs.
-        threshold: Of the exchange.
+        threshold: Of the exchange, or None for no exchange.
         attention: Builds a pair's TCA, given the width.
     """
 
@@ -28,8 +28,8 @@ class MultimodalFusion(nn.Module):
         self,
         width: int,
         modalities: int,
-        threshold: float = -0.5,
-        attention: Callable[[int], TCA] = TCA,
+        threshold: float | None = -0.5,
+        attention: Callable[[int], nn.Module] = TCA,
     ) -> None:
         super().__init__()
         if modalities < 2:
@@ -48,7 +48,8 @@ class MultimodalFusion(nn.Module):
         fused = torch.ones_like(vectors[0])
         for index, (first, second) in enumerate(self.pairs):
             x, y = self.attentions[index](vectors[first], vectors[second])
-            x, y = exchange(x, y, self.threshold)
+            if self.threshold is not None:
+                x, y = exchange(x, y, self.threshold)
             factor = self.pool(self.left[index](x).sigmoid() * self.right[index](y).sigmoid())
             if present is not None:
                 factor = factor.where((present[:, first] & present[:, second]).unsqueeze(1), 1.0)

@@ -1,2 +1,2 @@
-# The defaults in config.py are this preset: a small CamE, chosen on the demo graph's valid part.
+# CamE's defaults, which are in config.py and models.yaml.
 model: came

@@ -2,6 +2,10 @@
 # The paper gives no settings for CompGCN, and its text encoder is not this library's default.
 model: came
 epochs: 500
+text:
+  spelling_width: 0
+votes:
+  shortlist: 0
 molecule:  # the published GIN's shape; set `gin: published` for its weights
   gin_width: 300
   gin_layers: 5
@@ -11,6 +15,7 @@ structure:
   steps: 5000
   learning_rate: 0.001
 came:
+  decoder: convolution
   width: 500
   fusion_width: 200
   heads: 2
@@ -24,7 +29,9 @@ came:
   output_dropout: 0.5
   residual: false
   candidate_features: false
+  decoder_rate: 1.0
 training:
+  optimiser: adam
   loss: binary
   negatives: 0
   label_smoothing: 0.0

@@ -2,11 +2,16 @@
 # The paper gives no settings for CompGCN, and its text encoder is not this library's default.
 model: came
 epochs: 500
+text:
+  spelling_width: 0
+votes:
+  shortlist: 0
 structure:
   composition: correlate
   steps: 5000
   learning_rate: 0.001
 came:
+  decoder: convolution
   width: 100
   fusion_width: 200
   heads: 3
@@ -20,7 +25,9 @@ came:
   output_dropout: 0.5
   residual: false
   candidate_features: false
+  decoder_rate: 1.0
 training:
+  optimiser: adam
   loss: binary
   negatives: 1000
   label_smoothing: 0.0

@@ -1,6 +1,16 @@
 # Each model's defaults, where they differ from config.py's. They were chosen on the valid parts of
 # small graphs.
-came: {}
+came:
+  epochs: 32
+  text: {spelling_width: 1024}
+  votes: {shortlist: 128}
+  training:
+    optimiser: adagrad
+    batch_size: auto
+    learning_rate: 0.06
+    learning_rate_decay: 0.03
+    validate_every: 4
+    patience: 2
 transe:
   epochs: 100
   embedding: {width: 256, spread: 0.001, norm: 2}

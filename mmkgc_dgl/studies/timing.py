@@ -59,6 +59,7 @@ def scaling(lab: Lab) -> Results:
     """The time of an epoch and of the test, for each ablation on each fraction of the graph."""
     epochs = lab.layers[-1].get("epochs", _TIMED_EPOCHS)  # not a preset's, which are hundreds
     brief = {"epochs": epochs, "training.validate_every": epochs}
+    brief |= {"votes.pilots": 1, "votes.always": True}  # so few valid triples cannot judge them
     ablations, compared = variants.ablations(lab, lab.request.ablations, brief), []
     # The largest first, on which the warm-up of the process weighs least.
     for fraction in sorted(set(lab.request.fractions or _FRACTIONS), reverse=True):

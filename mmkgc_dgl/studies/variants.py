@@ -17,6 +17,7 @@ CAME_ABLATIONS: dict[str, settings.Settings] = {
     "without MMF": {"came.fusion": False},
     "without RIC": {"came.interaction": False},
     "without MMF and RIC": {"came.fusion": False, "came.interaction": False},
+    "without votes": {"votes.shortlist": 0},
 }
 # Around the paper's best: 2 and 3 heads, thresholds of -0.5 and -2, and intervals of 5 and 10.
 CAME_SWEEPS: dict[str, Sequence[Any]] = {

@@ -4,11 +4,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from mmkgc_dgl.evaluation.metrics import Metrics
 from mmkgc_dgl.notices import log
-from mmkgc_dgl.seeding import seeded
 from mmkgc_dgl.training.trainer import Trainer
 
 
@@ -58,22 +57,30 @@ def train(
                 f"stopped early: no better {config.select_by} in {config.patience} validations"
             )
             break
-        rate = config.learning_rate * (1 - config.learning_rate_decay) ** (epoch - 1)
-        with seeded(seed, epoch):
-            loss = trainer.run(trainer.steps_per_epoch, rate, f"epoch {epoch}/{epochs}")
+        loss = trainer.run_epoch(epoch, seed, f"epoch {epoch}/{epochs}")
         if epoch % config.validate_every and epoch < epochs:
             continue
 
-        valid = {name: value for name, value in validate().items() if name != "by_relation"}
+        valid = validate()
         seconds, started = time.perf_counter() - started, time.perf_counter()
-        progress.history.append({"epoch": epoch, "loss": loss, "seconds": seconds, **valid})
+        progress.history.append(record_of(epoch, loss, seconds, valid))
         is_best = progress.validations_since_best(config.select_by) == 0
         if is_best:
-            weights = trainer.model.state_dict().items()
-            progress.best_weights = {name: value.to("cpu", copy=True) for name, value in weights}
+            progress.best_weights = cpu_weights(trainer.model)
         save()
         log.info(
             f"epoch {epoch}/{epochs}: loss {loss:.4g}, valid MRR {valid['mrr']:.4f}, "
             f"Hits@10 {valid['hits@10']:.4f}{' (best)' if is_best else ''}"
         )
     trainer.model.load_state_dict(progress.best_weights)
+
+
+def record_of(epoch: int, loss: float, seconds: float, valid: Metrics) -> Metrics:
+    """A line of the history."""
+    overall = {name: value for name, value in valid.items() if name != "by_relation"}
+    return {"epoch": epoch, "loss": loss, "seconds": seconds, **overall}
+
+
+def cpu_weights(model: nn.Module) -> dict[str, Tensor]:
+    """A copy of the model's state."""
+    return {name: value.to("cpu", copy=True) for name, value in model.state_dict().items()}

@@ -63,7 +63,7 @@ def _against_sample(
     vectors, bias = scorer.candidates.index_select(0, chosen), scorer.bias.index_select(0, chosen)
     scores = pair_scores(queries, vectors, bias, scorer.similarity).float()
     scores = torch.cat([scores.diagonal().unsqueeze(1), scores[:, count:]], dim=1)
-    counted = functional.pad(~_are_answers(answers, negatives), (1, 0), value=True)
+    counted = functional.pad(~answers.contain(negatives), (1, 0), value=True)
     if config.loss == "adversarial":
         return _adversarial(scores, counted, config)
 
@@ -89,15 +89,3 @@ def _draw(answers: AnswerLists) -> Tensor:
     """One answer of each query, at random."""
     draws = torch.randint_like(answers.counts, 1 << 62)
     return answers.entities[answers.starts + draws % answers.counts]
-
-
-def _are_answers(answers: AnswerLists, entities: Tensor) -> Tensor:
-    """[queries, entities]: whether each is in each list, by bisecting all the lists at once."""
-    last = (answers.starts + answers.counts - 1).unsqueeze(1)
-    position = answers.starts.unsqueeze(1).expand(-1, len(entities))
-    # A GPU is not asked for the longest list, which would make the host wait.
-    longest = int(answers.counts.max()) if entities.is_cpu else len(answers.entities)
-    for bit in reversed(range(longest.bit_length())):
-        probe = (position + (1 << bit)).minimum(last)
-        position = probe.where(answers.entities[probe] <= entities, position)
-    return answers.entities[position] == entities

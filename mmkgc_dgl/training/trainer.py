@@ -9,6 +9,7 @@ from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.models import LinkModel
 from mmkgc_dgl.notices import progress
 from mmkgc_dgl.ops.steady import steady_cpu
+from mmkgc_dgl.seeding import seeded
 from mmkgc_dgl.storage import with_prefix
 from mmkgc_dgl.training.cuda_graph import GraphedStep
 from mmkgc_dgl.training.objectives import batch_loss
@@ -20,10 +21,10 @@ class Trainer:
 
     def __init__(self, model: LinkModel, queries: Queries, config: TrainingConfig) -> None:
         self.model, self.config = model, config
-        self.optimiser = Optimiser(model, config.optimiser)
+        self.optimiser = Optimiser(model, config.optimiser, model.rate_shares())
         self.optimiser.learning_rate.fill_(config.learning_rate)
         self._queries = queries.to(model.device)
-        self._batch_size = min(config.batch_size, len(queries))
+        self._batch_size = config.batch_size_for(len(queries))
         self.steps_per_epoch = -(-len(queries) // self._batch_size)
 
         on_gpu = model.device.type == "cuda"
@@ -45,6 +46,12 @@ class Trainer:
         if not total.isfinite():
             raise InputError(f"{label}: the loss is not finite; lower the learning rate")
         return total.item() / steps
+
+    def run_epoch(self, epoch: int, seed: int, label: str) -> float:
+        """One pass. Its random stream and rate depend only on its number, which counts from 1."""
+        rate = self.config.learning_rate * (1 - self.config.learning_rate_decay) ** (epoch - 1)
+        with seeded(seed, epoch):
+            return self.run(self.steps_per_epoch, rate, label)
 
     def shuffled_batches(self, steps: int) -> Tensor:
         """[steps, batch]. A pass's last batch is filled from the next, so all have one shape."""

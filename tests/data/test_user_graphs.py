@@ -126,7 +126,7 @@ def test_float_vectors_become_modalities_and_labels_do_not(small):
     graph.nodes["gene"].data.update({"Feat": torch.rand(4, 2), "learned_before": torch.rand(4, 2)})
     run = fit(KnowledgeGraph.from_dgl(graph), **small)
     assert run.metrics["modalities"] == ["structure", "feat"]
-    (modality,) = run.model.features.modalities
+    (modality,) = run.model.evidence.features.modalities
     assert modality.vectors.shape == (12 + 4, 3 + 2)
     assert not modality(torch.tensor([run.vocabulary.entity_number("drug::5")]))[1]
     assert list(KnowledgeGraph.from_dgl(graph, features=["label"]).node_vectors) == ["label"]

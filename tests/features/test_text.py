@@ -64,7 +64,9 @@ def test_newcomers_get_the_commit_that_training_used(tmp_path, monkeypatch):
         trained.append(text.text_feature(ENTITIES, config, CPU))
     (old, state), (new, _) = trained
     assert not torch.allclose(old.vectors, new.vectors, atol=0.01)
-    vectors = text.FittedTexts(state, config, CPU).vectors(["amine. a drug"])
+    vectors = (
+        text.FittedTexts(state, config, CPU).feature(torch.arange(1), ["amine. a drug"]).vectors
+    )
     torch.testing.assert_close(vectors, old.vectors[:1], atol=1e-3, rtol=0)
 
     shutil.rmtree(repository / "snapshots" / ("a" * 40))

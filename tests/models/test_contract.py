@@ -16,7 +16,7 @@ from mmkgc_dgl.training.objectives import batch_loss
 def options_for(name, small):
     """A model's own defaults, but for the size of the toy graph."""
     if name == "came":
-        return {**small, "epochs": 30}
+        return {**small, "epochs": 30, "votes": {**small["votes"], "always": True}}
     encoders = {section: small[section] for section in ("text", "molecule")}
     training = {"batch_size": 16, "validate_every": 10}
     return {
@@ -56,7 +56,11 @@ def test_all_scoring_paths_agree(run, kg):
 
     ranker = Ranker(kg.triples, *sizes)
     known = ranker.known.answers_to(queries.entities, queries.relations)
-    ranks = filtered_ranks_reference(*scoring, *queries.answers.pairs(), known, scorer.similarity)
+    bonus = scorer.bonus(queries.entities, queries.relations, scoring[0])
+    assert (bonus is not None) == (run.config.model == "came")
+    exact = exact if bonus is None else exact.scatter_add(1, *bonus)
+    targets = queries.answers.pairs()
+    ranks = filtered_ranks_reference(*scoring, *targets, known, scorer.similarity, bonus)
     assert torch.equal(ranker.rank(run.model, "test").ranks, ranks)
 
     ids = kg.vocabulary.entities["id"].tolist()

@@ -40,8 +40,8 @@ def runs(folder, kind):
 def test_models_keep_their_own_defaults_and_report_their_spread(study, tmp_path):
     table = study("models", models="CamE,transe", seeds=2, seed=5).set_index("variant")
     saved = runs(tmp_path, "models")
-    described = [(x.config.seed, x.config.training.optimiser) for x in saved]
-    assert described == [(5, "adam"), (6, "adam"), (5, "adagrad"), (6, "adagrad")]
+    described = [(x.config.seed, x.config.embedding.spread) for x in saved]
+    assert described == [(5, 0.05), (6, 0.05), (5, 0.001), (6, 0.001)]
     first, second = (x.metrics["test"]["mrr"] for x in saved[:2])
     expected = [(first + second) / 2, abs(first - second) / 2**0.5]
     assert table.loc["came", ["test_mrr", "test_mrr_std"]].tolist() == pytest.approx(expected)
@@ -72,7 +72,7 @@ def test_studies_share_their_runs(study, trained, tmp_path):
     best = study("convergence", ablations="full")
     curve = pd.read_csv(tmp_path / "convergence-runs.csv")
     seconds = [record["seconds"] for record in runs(tmp_path, "convergence")[0].history]
-    assert curve["seconds"].tolist() == pytest.approx([seconds[0], sum(seconds)])
+    assert curve["seconds"].tolist() == pytest.approx([seconds[0], sum(seconds[:2]), sum(seconds)])
     assert best["valid_mrr"].item() == pytest.approx(table["valid_mrr"][0])
     assert [config.came.heads for config in trained] == [1]
 

@@ -13,6 +13,7 @@ from mmkgc_dgl.training.trainer import Trainer
 CPU = torch.device("cpu")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 either_objective = pytest.mark.parametrize("negatives", [0, 20])
+either_decoder = pytest.mark.parametrize("decoder", ["bilinear", "convolution"])
 
 
 def with_training(small, **training):
@@ -20,9 +21,12 @@ def with_training(small, **training):
 
 
 @either_objective
-def test_a_step_never_reads_a_value_on_the_host(kg, small, monkeypatch, negatives):
+@either_decoder
+def test_a_step_never_reads_a_value_on_the_host(kg, small, monkeypatch, negatives, decoder):
     """Tensors on the meta device have no values, so whatever would wait for a GPU raises."""
-    config = settings.resolve(with_training(small, negatives=negatives))
+    config = settings.resolve(
+        with_training(small, negatives=negatives, optimiser="adam"), {"came": {"decoder": decoder}}
+    )
     inputs = pipeline.gather_inputs(kg, config, {}, CPU)
     model = CamE(inputs.for_model(), inputs.config).to("meta")
     queries = Queries.of(kg.triples["train"], kg.num_entities, kg.num_relations)
@@ -55,11 +59,14 @@ def test_learns_on_a_gpu_and_opens_on_the_cpu(kg, small, tmp_path, negatives):
 
 
 @needs_gpu
-def test_a_replayed_graph_takes_the_steps_of_eager(kg, small):
+@either_decoder
+def test_a_replayed_graph_takes_the_steps_of_eager(kg, small, decoder):
     shape = small["came"] | dict.fromkeys(["input_dropout", "channel_dropout", "output_dropout"], 0)
+    shape |= {"decoder": decoder, "entity_dropout": 0}
+    adam = {"optimiser": "adam", "learning_rate": 0.01, "precision": "float32"}
     losses = []
     for cuda_graph in (True, False):
-        options = with_training(small, cuda_graph=cuda_graph, precision="float32")
+        options = with_training(small, cuda_graph=cuda_graph, **adam)
         history = fit(kg, **{**options, "came": shape, "epochs": 4, "device": "cuda"}).history
         losses.append([record["loss"] for record in history])
     assert losses[0] == pytest.approx(losses[1], rel=0.01)

@@ -2,6 +2,7 @@ import torch
 
 from mmkgc_dgl.config import TrainingConfig
 from mmkgc_dgl.training.loop import Progress, train
+from mmkgc_dgl.training.trainer import Trainer
 
 
 class CountingTrainer:
@@ -12,6 +13,8 @@ class CountingTrainer:
     def __init__(self, **settings):
         self.config, self.rates = TrainingConfig(**settings), []
         self.model = torch.nn.Linear(1, 1, bias=False).requires_grad_(False)
+
+    run_epoch = Trainer.run_epoch
 
     def run(self, steps, learning_rate, label):
         self.rates.append(learning_rate)

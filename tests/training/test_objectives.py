@@ -60,4 +60,4 @@ def test_membership_by_bisection():
     mask[:, 7] = True
     counts = mask.sum(dim=1)
     lists = AnswerLists(counts.cumsum(0) - counts, counts, mask.nonzero()[:, 1])
-    assert torch.equal(objectives._are_answers(lists, torch.arange(300)), mask)
+    assert torch.equal(lists.contain(torch.arange(300)), mask)
