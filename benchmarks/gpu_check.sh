@@ -55,7 +55,7 @@ kernels="($tests) and (test_any_shape or test_matches_the_reference or bad_indic
 step memcheck 60 "${sanitizer[@]}" "$python" -m pytest -q -k "$kernels" tests/ops
 [ $device = cuda ] && sanitizer+=(--tool racecheck)
 step racecheck 45 "${sanitizer[@]}" "$python" -m pytest -q -k "$kernels" \
-  tests/ops/test_answer_loss.py tests/ops/test_filtered_ranks.py
+  tests/ops/test_answer_loss.py tests/ops/test_filtered_ranks.py tests/ops/test_tally_votes.py
 step train 90 "$python" -m mmkgc_dgl.train --device $device --epochs $epochs --out "$work/run" \
   ${TEXT_ENCODER:+--text.encoder "$TEXT_ENCODER"}
 cp "$work/run/metrics.json" "$out/"

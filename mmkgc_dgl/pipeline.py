@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -58,24 +58,36 @@ def fit(
         overwrite: Replace the run in `out`.
         **options: Fields of `Config`, with a dict for a section: `epochs=20, came={"heads": 3}`.
     """
-    if "data" in options or not isinstance(kg, KnowledgeGraph | str | os.PathLike | None):
-        raise InputError("give a KnowledgeGraph or a path first; for a frame, see its from_frame")
+    graph, source = graph_argument(kg, options)
     if not isinstance(vectors, Mapping | None):
         raise InputError("vectors maps the name of each modality to its file, frame or mapping")
-    graph = kg if isinstance(kg, KnowledgeGraph) else None
-    if graph is not None and (reading := {"entities", "split"} & set(options)):
-        raise InputError(f"give {reading.pop()} to KnowledgeGraph: this graph is already built")
-    if "device" in options:
-        options["device"] = str(options["device"])
     supplied = {name.lower(): source for name, source in (vectors or {}).items()}
     files = {name: path for name, path in supplied.items() if isinstance(path, str | os.PathLike)}
     config = settings.resolve(
         saved_settings(out) if resume and out else {},
         settings.read_preset(preset),
         {**options, "vectors": files or None},
-        {"data": kg} if graph is None else graph.origin,
+        source,
     )
     return run_config(config, out, resume, overwrite, graph, supplied)
+
+
+def graph_argument(
+    kg: KnowledgeGraph | str | Path | None, options: dict[str, Any]
+) -> tuple[KnowledgeGraph | None, settings.Settings]:
+    """The caller's graph if it is already built, and the settings that say where it comes from.
+
+    A `torch.device` among the options becomes its name.
+    """
+    if "data" in options or not isinstance(kg, KnowledgeGraph | str | os.PathLike | None):
+        raise InputError("give a KnowledgeGraph or a path as kg; for a frame, see its from_frame")
+    if "device" in options:
+        options["device"] = str(options["device"])
+    if not isinstance(kg, KnowledgeGraph):
+        return None, {"data": kg}
+    if reading := {"entities", "split"} & set(options):
+        raise InputError(f"give {reading.pop()} to KnowledgeGraph: this graph is already built")
+    return kg, kg.origin
 
 
 def run_config(
@@ -116,24 +128,15 @@ def run_config(
         if checkpoint is not None:
             checkpoint.save(trainer, progress)
 
-    model, metric = trainer.model, config.training.select_by
+    model: LinkModel = trainer.model
     train(trainer, progress, config.epochs, config.seed, partial(evaluate, model), save)
-    valid, best = evaluate(model), progress.best(metric)
-    weights, history = progress.best_weights, progress.history
+    valid, best = evaluate(model), progress.best(config.training.select_by)
+    history = progress.history
     if config.votes.shortlist:
         started = time.perf_counter()
-        train_pilot = partial(_train_pilot, inputs.config, best["epoch"], device)
-        voted = add_votes(model, inputs.for_model(), inputs.config, train_pilot)
-        with_votes = evaluate(voted)
-        if is_kept := config.votes.always or with_votes[metric] >= valid[metric]:
-            model, weights = voted, cpu_weights(voted)
-        log.info(
-            f"votes: valid {metric} {valid[metric]:.4f} without, {with_votes[metric]:.4f} with; "
-            + ("kept" if is_kept else "left out")
-        )
-        valid, seconds = with_votes if is_kept else valid, time.perf_counter() - started
-        record = record_of(best["epoch"], best["loss"], seconds, valid)
-        history = [*history, {**record, "votes": is_kept}]
+        model, valid = _with_votes_if_better(model, valid, inputs, best["epoch"], evaluate)
+        record = record_of(best["epoch"], best["loss"], time.perf_counter() - started, valid)
+        history = [*history, {**record, "votes": model is not trainer.model}]
     metrics = {
         "valid": valid,
         "test": evaluate(model, "test"),
@@ -142,6 +145,7 @@ def run_config(
         "best_epoch": best["epoch"],
         "resumed_from_epoch": resumed_from_epoch,
     }
+    weights = progress.best_weights if model is trainer.model else cpu_weights(model)
     results = RunResults(weights, metrics, history)
     if folder is not None:
         write_run(folder, inputs, results)
@@ -183,6 +187,25 @@ def build_trainer(inputs: ModelInputs, config: Config, device: torch.device) -> 
         model.bias, starting_bias(queries, inputs.num_entities, config.training)
     )
     return Trainer(model.to(device), queries, config.training)
+
+
+def _with_votes_if_better(
+    model: LinkModel,
+    valid: Metrics,
+    inputs: RunInputs,
+    best_epoch: int,
+    evaluate: Callable[[LinkModel], Metrics],
+) -> tuple[LinkModel, Metrics]:
+    config, metric = inputs.config, inputs.config.training.select_by
+    train_pilot = partial(_train_pilot, config, best_epoch, model.device)
+    voted = add_votes(model, inputs.for_model(), config, train_pilot)
+    with_votes = evaluate(voted)
+    is_kept = config.votes.always or with_votes[metric] >= valid[metric]
+    log.info(
+        f"votes: valid {metric} {valid[metric]:.4f} without, {with_votes[metric]:.4f} with; "
+        + ("kept" if is_kept else "left out")
+    )
+    return (voted, with_votes) if is_kept else (model, valid)
 
 
 def _train_pilot(

@@ -1,6 +1,5 @@
 """From a request to a study's table and files."""
 
-import os
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -10,8 +9,8 @@ import pandas as pd
 
 from mmkgc_dgl import settings
 from mmkgc_dgl.data.graph import KnowledgeGraph
-from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.notices import log
+from mmkgc_dgl.pipeline import graph_argument
 from mmkgc_dgl.studies import accuracy, timing
 from mmkgc_dgl.studies.diamonds import diamonds
 from mmkgc_dgl.studies.lab import Lab
@@ -47,15 +46,8 @@ def run_study(
         **options: `seeds`, `jobs`, `models`, `ablations`, `fractions` and `side`, as for the
             command; `sweep={"came.heads": [1, 2]}`; and fields of `Config`, as for `fit`.
     """
-    if "data" in options or not isinstance(kg, KnowledgeGraph | str | os.PathLike | None):
-        raise InputError("give a KnowledgeGraph or a path after the kind of study")
-    graph = kg if isinstance(kg, KnowledgeGraph) else None
-    if graph is not None and (reading := {"entities", "split"} & set(options)):
-        raise InputError(f"give {reading.pop()} to KnowledgeGraph: this graph is already built")
-    if "device" in options:
-        options["device"] = str(options["device"])
+    graph, source = graph_argument(kg, options)
     own = {x.name: options.pop(x.name) for x in fields(Request) if x.name in options}
-    source = {"data": kg} if graph is None else graph.origin
     layers = [settings.read_preset(preset), source, options]
     return conduct(Request(kind, out, **own), layers, graph)
 

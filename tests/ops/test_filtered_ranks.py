@@ -112,7 +112,8 @@ def test_products_of_lower_precision_change_no_rank():
 def test_opcheck_and_compile(similarity):
     inputs = example(similarity=similarity)
     report = torch.library.opcheck(
-        torch.ops.mmkgc_dgl.filtered_ranks, (*inputs[:5], *inputs[5], similarity)
+        torch.ops.mmkgc_dgl.filtered_ranks,
+        (*inputs[:5], *inputs[5], *random_bonus(3, 200), similarity),
     )
     assert set(report.values()) == {"SUCCESS"}
     assert torch.equal(
