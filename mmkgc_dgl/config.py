@@ -132,16 +132,16 @@ class CamEConfig:
         temperature: The starting value of the learned factor of Eq. 8.
         interval: Head i runs at temperature * interval * i.
         threshold: Features whose layer norm is below this are exchanged.
-        filters: Per convolution.
-        filter_size: The side of a filter.
+        filters: For `convolution`, per branch.
+        filter_size: For `convolution`, the side of a filter.
         input_dropout: Before each convolution, or before the relation is adapted.
-        channel_dropout: After each convolution.
-        output_dropout: After each branch's linear layer.
+        channel_dropout: For `convolution`, of whole filters.
+        output_dropout: For `convolution`, after each branch's linear layer.
         residual: Add each TCA's input to its output. Not in the paper.
         candidate_features: Add projected modalities to the entity table. Not in the paper.
         n3: For `bilinear`, as `embedding.n3`.
-        entity_dropout: For `bilinear`, the share of the steps in which an entity with the rarest
-            modality has only its features, as a new compound does.
+        entity_dropout: For `bilinear`, the share of the steps in which a compound has only its
+            features, as a new one does.
         feature_rate: The share of the learning rate for the maps of `candidate_features`.
         decoder_rate: The share of the learning rate for the decoder, MMF and RIC.
         exchange: Off for the ablation without EX.
@@ -181,6 +181,11 @@ class CamEConfig:
         _require(self, 0, math.inf, "feature_rate decoder_rate" + " n3" * (self.n3 != "auto"))
         if self.decoder == "bilinear" and self.width % 2:
             raise InputError(f"came.width must be even for the bilinear decoder, not {self.width}")
+
+    @property
+    def trains_for_newcomers(self) -> bool:
+        """Whether training asks of any entity without its own vector."""
+        return self.decoder == "bilinear" and self.candidate_features and self.entity_dropout > 0
 
 
 @dataclass
@@ -282,7 +287,7 @@ class TrainingConfig:
         select_by: The validation metric that picks the weights to keep.
         precision: Of a step's matrix products. `auto` is bfloat16 on a GPU that has it, and
             float32 elsewhere. Weights, losses and ranks are always float32.
-        cuda_graph: On a GPU, replay the step as a CUDA graph.
+        cuda_graph: On a GPU and under Adam, replay the step as a CUDA graph.
     """
 
     loss: Loss = "softmax"

@@ -136,12 +136,13 @@ def run_config(
         started = time.perf_counter()
         model, valid = _with_votes_if_better(model, valid, inputs, best["epoch"], evaluate)
         record = record_of(best["epoch"], best["loss"], time.perf_counter() - started, valid)
-        history = [*history, {**record, "votes": model is not trainer.model}]
+        history = [*history, {**record, "stage": "votes"}]
     metrics = {
         "valid": valid,
         "test": evaluate(model, "test"),
         "modalities": inputs.config.modalities,
         "backend": "native" if native.serves(device) else "reference",
+        "votes": model is not trainer.model,
         "best_epoch": best["epoch"],
         "resumed_from_epoch": resumed_from_epoch,
     }

@@ -32,8 +32,8 @@ def read_compounds(source: CompoundSource) -> pd.DataFrame:
 
 
 def _read_file(path: Path) -> pd.DataFrame:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
+    if not os.path.isfile(path):  # noqa: PTH113 (pathlib would raise on a long SMILES)
+        raise InputError(f"{path}: no such file; in Python, SMILES go in a list")
     suffix = Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2")).suffix
     rows = _read_lines(path) if suffix in (".smi", ".smiles") else _rows_of(read_table(path))
     if rows.empty:

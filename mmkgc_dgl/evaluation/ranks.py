@@ -54,7 +54,7 @@ class Ranker:
             rows = slice(start, start + _RANKED_AT_ONCE)
             batch = queries[rows]
             vectors = scorer.encode(batch.entities, batch.relations)
-            bonus = scorer.bonus(batch.entities, batch.relations, vectors)
+            bonus = scorer.bonus(batch.entities, batch.relations, vectors, part == "train")
             scoring, targets = (vectors, scorer.candidates, scorer.bias), batch.answers.pairs()
             found.append(
                 filtered_ranks(*scoring, *targets, known.select(rows), scorer.similarity, bonus)

@@ -50,7 +50,8 @@ class Scaling(NamedTuple):
         """Fitted to [n, width] vectors."""
         mean = vectors.mean(dim=0)
         size = torch.linalg.vector_norm(vectors - mean, dim=1).square().mean().sqrt()
-        return cls(mean, size.where(size > 0, 1))
+        # Equal vectors differ by rounding, which must not be scaled up.
+        return cls(mean, size.where(size > 1e-5 * mean.norm(), 1))
 
     def apply(self, vectors: Tensor) -> Tensor:
         """[n, width] to the same, as float16."""

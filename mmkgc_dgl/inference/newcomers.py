@@ -137,7 +137,13 @@ class Newcomers:
             log.warning(f"only the text is used, not the SMILES: {cause}")
         elif has_text and "text" not in self._inputs.encoders:
             log.warning("only the SMILES is used, not the text: this run has no text encoder")
-        if self._inputs.config.shuffle_features:
+        config = self._inputs.config
+        if config.model == "came" and not config.came.trains_for_newcomers:
+            log.warning(
+                "this run never learned to answer from features alone, so expect poor answers; "
+                "came's defaults do"
+            )
+        if config.shuffle_features:
             log.warning("this run was trained on shuffled features, so its answers are a control")
 
     def _report_skipped(self, skipped: pd.DataFrame, total: int) -> None:

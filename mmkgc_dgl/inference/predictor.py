@@ -71,7 +71,7 @@ class Predictor:
             min(top, int(offered.sum())),
             AnswerLists(*(tensor.to(device) for tensor in excluded)),
             scorer.similarity,
-            scorer.bonus(*asked, queries),
+            scorer.bonus(*asked, queries, include_known),
         )
         require_numbers(scores)
         return self._table(scores.cpu(), chosen.cpu(), known), offered.sum() - excluded.counts

@@ -174,7 +174,7 @@ def load(folder: str | Path, device: str = "auto") -> Run:
     folder = Path(folder).expanduser()
     inputs, results = read_run(folder)
     model = MODELS[inputs.config.model](inputs.for_model(), inputs.config)
-    if "judge.shared" in results.weights:
+    if results.metrics.get("votes"):
         model = WithVotes(model, inputs.for_model(), inputs.config)
     try:
         model.load_state_dict(results.weights)

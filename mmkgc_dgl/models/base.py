@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
@@ -24,23 +24,18 @@ class ModelInputs:
         num_relations: Without inverses.
         features: By modality, structure aside.
         train: [n, 3] triples.
+        like_newcomers: The entities on which to practise answering without any edge.
     """
 
     num_entities: int
     num_relations: int
     features: dict[str, Feature]
     train: Tensor
+    like_newcomers: Tensor = field(default_factory=lambda: torch.zeros(0, dtype=torch.long))
 
     def degrees(self) -> Tensor:
         """[entities]: the train triples of each."""
         return self.train[:, [0, 2]].flatten().bincount(minlength=self.num_entities)
-
-    def like_newcomers(self) -> Tensor:
-        """A bool [entities]: those with the rarest modality, which are as a rule the compounds."""
-        chosen = torch.zeros(self.num_entities, dtype=torch.bool)
-        if self.features:
-            chosen[min((x.entities for x in self.features.values()), key=len)] = True
-        return chosen
 
 
 @dataclass
@@ -55,15 +50,16 @@ class Scorer:
         similarity: How a query meets a candidate.
         penalty: From the heads, relations and [batch] tails of the last `query`, to what training
             adds to their losses.
-        bonus: From [batch] entities and relations and their queries. Training goes without.
+        bonus: From [batch] entities and relations, their queries, and whether their answers in
+            train are to be ranked too. Training goes without.
     """
 
     query: Callable[[Tensor, Tensor], Tensor]
     candidates: Tensor
     bias: Tensor
     similarity: Similarity = "dot"
-    penalty: Callable[[Tensor, Tensor, Tensor], Tensor] | None = None
-    bonus: Callable[[Tensor, Tensor, Tensor], Bonus | None] = lambda *_: None
+    penalty: Callable[[Tensor, Tensor, Tensor], Tensor | float] | None = None
+    bonus: Callable[[Tensor, Tensor, Tensor, bool], Bonus | None] = lambda *_: None
 
     def encode(self, entities: Tensor, relations: Tensor) -> Tensor:
         """`query`, for a batch of any size."""

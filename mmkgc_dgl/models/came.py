@@ -18,27 +18,27 @@ class CamE(LinkModel):
     """A decoder's query, dotted with each candidate's own vector and projected features."""
 
     takes_features = learns_bias = has_static_step = True
+    is_linked: Tensor | None
+    own_share: Tensor | None
 
     def __init__(self, inputs: ModelInputs, config: Config) -> None:
         super().__init__(inputs, config)
         self.shape = shape = config.came
-        spread = SMALL_START if shape.decoder == "bilinear" else None
+        is_bilinear = shape.decoder == "bilinear"
+        spread = SMALL_START if is_bilinear else None
         self.entities = embedding_table(inputs.num_entities, shape.width, spread)
         self.relations = embedding_table(2 * inputs.num_relations, shape.width, spread)
         projected_width = shape.width if shape.candidate_features else None
         self.features = ProjectedFeatures(inputs, projected_width, spread)
 
-        widths = [modality.width for modality in self.features.modalities]
-        parts = widths, config.uses_structure, shape
-        self.decoder = (
-            BilinearDecoder(*parts, n3_weight(shape.n3, inputs))
-            if shape.decoder == "bilinear"
-            else ConvolutionalDecoder(*parts)
-        )
+        parts = [x.width for x in self.features.modalities], config.uses_structure, shape
+        n3 = n3_weight(shape.n3, inputs)
+        self.decoder = BilinearDecoder(*parts, n3) if is_bilinear else ConvolutionalDecoder(*parts)
         # The vector and bias of an entity without edges could learn only that it is no answer.
-        self.is_linked = nn.Buffer(inputs.degrees() > 0, persistent=False)
-        shares = _own_shares(inputs, config) * self.is_linked.unsqueeze(1)
-        self.own_share = nn.Buffer(shares, persistent=False)
+        is_linked = inputs.degrees() > 0
+        own_share = _own_shares(inputs, config) * is_linked.unsqueeze(1)
+        for name, tensor in {"is_linked": is_linked, "own_share": own_share}.items():
+            self.register_buffer(name, tensor if is_bilinear else None, persistent=False)
 
     @torch.no_grad()
     def start_from(self, entities: Tensor, relations: Tensor) -> None:
@@ -62,29 +62,27 @@ class CamE(LinkModel):
         return self._scorer(self._candidates(), table.__getitem__, modalities)
 
     def _candidates(self) -> Tensor:
-        own: Tensor = self.entities
-        if self.shape.decoder == "bilinear":
-            draws = torch.rand_like(self.own_share) if self.training else 0
-            own = own * (self.own_share > draws)
-        return self.features(own)
+        if self.own_share is None:
+            return self.features(self.entities)
+        draws = torch.rand_like(self.own_share) if self.training else 0
+        return self.features(self.entities * (self.own_share > draws))
 
     def _scorer(
         self, candidates: Tensor, rows: Callable[[Tensor], Tensor], modalities: list[Modality]
     ) -> Scorer:
-        scorer: Scorer
+        penalty: Tensor | float = 0  # of the last queries, as it needs what they were made of
 
         def query(entities: Tensor, relations: Tensor) -> Tensor:
+            nonlocal penalty
             distinct, position = self._distinct(entities)
             features = [modality(distinct) for modality in modalities]
             relation = self.relations.index_select(0, relations)
             queries, penalty = self.decoder(features, rows(distinct), position, relation)
-            if penalty is not None:  # it needs what the query was made of
-                scorer.penalty = lambda *_: penalty
             return queries
 
-        bias = self.bias * self.is_linked if self.shape.decoder == "bilinear" else self.bias
-        scorer = Scorer(query, candidates, bias)
-        return scorer
+        if self.is_linked is None:
+            return Scorer(query, candidates, self.bias)
+        return Scorer(query, candidates, self.bias * self.is_linked, penalty=lambda *_: penalty)
 
     def _distinct(self, entities: Tensor) -> tuple[Tensor, Tensor]:
         if self.training and not entities.is_cpu:  # counting them would make the host wait
@@ -95,7 +93,7 @@ class CamE(LinkModel):
 def _own_shares(inputs: ModelInputs, config: Config) -> Tensor:
     """[entities, 1]: the share of the training steps in which each has a vector of its own."""
     shares = torch.ones(inputs.num_entities, 1)
-    shares[inputs.like_newcomers()] = 1 - config.came.entity_dropout
+    shares[inputs.like_newcomers] = 1 - config.came.entity_dropout
     for feature in inputs.features.values() if not config.uses_structure else []:
         shares[feature.entities] = 0
     return shares

@@ -1,8 +1,8 @@
 """CamE's two ways from an entity and a relation to a query.
 
 Both take the distinct entities' features and [distinct, width] vectors, each query's [batch]
-position among them, and [batch, width] relations. Both give [batch, width] queries, and for each a
-penalty or None.
+position among them, and [batch, width] relations. Both give [batch, width] queries, and their
+penalties or zero.
 """
 
 import torch
@@ -35,7 +35,7 @@ class BilinearDecoder(nn.Module):
 
     def forward(
         self, features: Features, structure: Tensor, position: Tensor, relation: Tensor
-    ) -> tuple[Tensor, Tensor | None]:
+    ) -> tuple[Tensor, Tensor | float]:
         """See the module's docstring."""
         if self.channels is not None:
             # The tables learn through the product alone, where N3 can restrain them.
@@ -44,7 +44,7 @@ class BilinearDecoder(nn.Module):
             channels = functional.normalize(channels, dim=2, eps=0.1)
             relation = relation + self.adapt(self.dropout(channels.flatten(1)))
         heads = structure.index_select(0, position)
-        penalty = self.n3 * (2 * cubes(heads, 2) + cubes(relation, 2)) if self.training else None
+        penalty = self.n3 * (2 * cubes(heads, 2) + cubes(relation, 2)) if self.training else 0
         return complex_product(heads, relation), penalty
 
 
@@ -61,7 +61,7 @@ class ConvolutionalDecoder(nn.Module):
 
     def forward(
         self, features: Features, structure: Tensor, position: Tensor, relation: Tensor
-    ) -> tuple[Tensor, None]:
+    ) -> tuple[Tensor, float]:
         """See the module's docstring."""
         parts = []
         if self.channels is not None and self.multimodal is not None:
@@ -71,7 +71,7 @@ class ConvolutionalDecoder(nn.Module):
             vectors = pair if self.interact is None else (*self.interact(*pair), *pair)
             channels = torch.cat(vectors, dim=1).unflatten(1, (len(vectors) // 2, -1))
             parts.append(self.structural(channels))
-        return sum(parts[1:], parts[0]), None
+        return sum(parts[1:], parts[0]), 0
 
 
 def _branch(shape: CamEConfig, channels: int, length: int) -> ConvBranch:

@@ -103,9 +103,11 @@ class Evidence(nn.Module):
             _votes(asking, queries, *of_tails),
             _votes(self.entities().voters, tails, *of_heads),
         ]
-        counts = [x.counts for x in (*of_heads, *of_tails)]
-        counts = [*(x.log1p() for x in counts), counts[1] == 0, counts[2] == 0]
-        measures = torch.cat([*votes, torch.stack(counts, dim=1)], dim=1)
+        # Answers and neighbours on each side; and whether the asker is new, or the candidate is to
+        # this relation.
+        counts = [lists.counts.log1p() for lists in (*of_heads, *of_tails)]
+        are_new = [of_heads[1].counts == 0, of_tails[0].counts == 0]
+        measures = torch.cat([*votes, torch.stack([*counts, *are_new], dim=1)], dim=1)
         cosines = [
             cosine
             for asker, pool in zip(askers.modalities, self.features.modalities, strict=True)

@@ -77,12 +77,17 @@ class WithVotes(LinkModel):
             yield rows, Shortlist(scores, candidates, torch.cat([evidence, own], dim=2))
 
     def _with_bonus(self, scorer: Scorer, graph: Graph, askers: Askers) -> Scorer:
-        def bonus(asked: Tensor, relations: Tensor, queries: Tensor) -> Bonus:
+        def bonus(asked: Tensor, relations: Tensor, queries: Tensor, of_known: bool) -> Bonus:
             parts = [
                 (found.candidates, self.judge(found.measures, relations[rows]))
                 for rows, found in self.shortlists(scorer, graph, askers, asked, relations, queries)
             ]
-            return Bonus(*map(torch.cat, zip(*parts, strict=True)))
+            judged = Bonus(*map(torch.cat, zip(*parts, strict=True)))
+            if not of_known:
+                return judged
+            # Train's answers are not judged, and no rival should gain on them by that.
+            known = graph.links.answers_to(askers.in_graph[asked], relations)
+            return judged.extended(known, judged.values.amax(dim=1).clamp(min=0))
 
         return replace(scorer, bonus=bonus)
 

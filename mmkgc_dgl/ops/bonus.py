@@ -5,14 +5,17 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from mmkgc_dgl.ops.answer_lists import AnswerLists
 from mmkgc_dgl.ops.checks import check_dtype, check_shapes
+
+_NOBODY = 1 << 62
 
 
 class Bonus(NamedTuple):
     """Query `i` scores the candidate `entities[i, j]` higher by `values[i, j]`.
 
     Attributes:
-        entities: [queries, k], each row rising.
+        entities: [queries, k], each row rising. A number past the last candidate fills a row.
         values: [queries, k]
     """
 
@@ -28,6 +31,17 @@ class Bonus(NamedTuple):
     def select(self, index: Tensor | slice) -> "Bonus":
         """That of some of the queries."""
         return Bonus(self.entities[index], self.values[index])
+
+    def extended(self, lists: AnswerLists, values: Tensor) -> "Bonus":
+        """With each query's list given one of the [queries] values, in place of any bonus."""
+        places = torch.arange(int(lists.counts.max()), device=values.device)
+        is_listed = places < lists.counts.unsqueeze(1)
+        listed = torch.full(is_listed.shape, _NOBODY, device=values.device)
+        listed[is_listed] = lists.pairs()[1]
+        others = self.entities.masked_fill(lists.contain(self.entities), _NOBODY)
+        entities, order = torch.cat([others, listed], dim=1).sort()
+        joined = torch.cat([self.values, is_listed * values.unsqueeze(1)], dim=1)
+        return Bonus(entities, joined.gather(1, order))
 
     def add_to(self, scores: Tensor, first: int = 0) -> Tensor:
         """Add it, in place, to the [queries, n] scores of the candidates from `first` on."""

@@ -130,7 +130,8 @@ def _count_in_blocks(
     sizes = (len(targets), len(queries), len(candidates), len(entities))
     measure = (SIMILARITIES.index(similarity), part_width(queries, candidates, similarity))
     tolerances = rounding_bound(queries, candidates, bias, similarity)
-    tolerances += 4 * torch.finfo(torch.float32).eps * bonuses.abs().sum(dim=1)
+    if bonuses.shape[1]:
+        tolerances += 4 * torch.finfo(torch.float32).eps * bonuses.abs().amax(dim=1)
     shared = (queries, candidates, bias, tolerances, owners, targets, *known, *bonus, *outputs)
     size = block_size(queries)
     with torch.autocast(queries.device.type, enabled=False):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 import yaml
 from safetensors import SafetensorError
 from safetensors.torch import load_file
@@ -24,6 +25,7 @@ from mmkgc_dgl.storage import under_prefix, with_prefix, write_tensors, write_te
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
 CHECKPOINT = "checkpoint.safetensors"
+_COLD_SHARE = 0.02
 
 
 @dataclass(eq=False)
@@ -39,7 +41,19 @@ class RunInputs:
     def for_model(self) -> ModelInputs:
         """The part that a model is built for."""
         sizes = len(self.vocabulary.entities), len(self.vocabulary.relations)
-        return ModelInputs(*sizes, self.features, self.triples["train"])
+        inputs = ModelInputs(*sizes, self.features, self.triples["train"])
+        if self.features:
+            # The compounds, or failing those the rarest modality; and any type that starts cold.
+            rarest = min(self.features.values(), key=lambda feature: len(feature.entities))
+            chosen, is_edgeless = (
+                [self.features.get("molecule", rarest).entities],
+                inputs.degrees() == 0,
+            )
+            for rows in self.vocabulary.type_rows.values():
+                if is_edgeless[rows.start : rows.stop].float().mean() > _COLD_SHARE:
+                    chosen.append(torch.arange(rows.start, rows.stop))
+            inputs.like_newcomers = torch.cat(chosen).unique()
+        return inputs
 
 
 @dataclass(eq=False)

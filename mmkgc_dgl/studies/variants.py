@@ -17,7 +17,6 @@ CAME_ABLATIONS: dict[str, settings.Settings] = {
     "without MMF": {"came.fusion": False},
     "without RIC": {"came.interaction": False},
     "without MMF and RIC": {"came.fusion": False, "came.interaction": False},
-    "without votes": {"votes.shortlist": 0},
 }
 # Around the paper's best: 2 and 3 heads, thresholds of -0.5 and -2, and intervals of 5 and 10.
 CAME_SWEEPS: dict[str, Sequence[Any]] = {
@@ -41,7 +40,11 @@ def models(lab: Lab, names: Sequence[str]) -> list[Variant]:
 def ablations(lab: Lab, names: Sequence[str], *changes: settings.Settings) -> list[Variant]:
     """The named ablations, or all that apply to the model and the data, each with `changes`."""
     is_came, modalities = MODELS[lab.config.model] is CamE, lab.modalities
-    table = {"full": {}, **(CAME_ABLATIONS if is_came else {})}
+    # Without features, the bilinear decoder has none of these parts.
+    has_parts = modalities != ["structure"] or lab.config.came.decoder == "convolution"
+    table = {"full": {}, **(CAME_ABLATIONS if is_came and has_parts else {})}
+    if lab.config.votes.shortlist:
+        table["without votes"] = {"votes.shortlist": 0}
     for name in modalities if len(modalities) > 1 else []:
         if is_came or name != "structure":
             table[f"without {name}"] = {"modalities": [x for x in modalities if x != name]}

@@ -19,12 +19,14 @@ from mmkgc_dgl.training.loop import Progress
 from mmkgc_dgl.training.trainer import Trainer
 
 # A resumed run may train for longer, elsewhere, from files that have moved but not changed.
+# The votes are weighed afresh after it.
 _MAY_CHANGE = (
     "epochs",
     "device",
     "data",
     "entities",
     "vectors.",
+    "votes.",
     "training.patience",
     "training.cuda_graph",
 )

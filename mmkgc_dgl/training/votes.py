@@ -75,9 +75,10 @@ def _folds(inputs: ModelInputs, count: int) -> Iterator[tuple[ModelInputs, Tenso
     groups = pair_groups(inputs.train)
     turn_of_triple = (torch.rand(int(groups.max()) + 1) / _PAIRS_HIDDEN).floor()[groups]
     turn_of_entity = (torch.rand(inputs.num_entities) / _ENTITIES_HIDDEN).floor()
+    may_be_cold = torch.isin(torch.arange(inputs.num_entities), inputs.like_newcomers)
     has_edgeless = bool((inputs.degrees() == 0).any())
     for turn in range(count):
-        is_cold = (turn_of_entity == turn) & inputs.like_newcomers()
+        is_cold = (turn_of_entity == turn) & may_be_cold
         is_hidden = (turn_of_triple == turn) | is_cold[inputs.train[:, [0, 2]]].any(dim=1)
         hidden = with_inverses(inputs.train[is_hidden], inputs.num_relations)
         # A newcomer only asks. An entity without edges is an answer only where the graph has such.

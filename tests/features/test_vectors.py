@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from mmkgc_dgl import InputError
+from mmkgc_dgl.features.feature import Scaling
 from mmkgc_dgl.features.vectors import supplied_feature
 
 ENTITIES = pd.DataFrame({"id": ["007", "7", "NA"]})
@@ -41,3 +42,8 @@ def test_pickled_arrays_are_not_loaded(tmp_path):
     np.savez(tmp_path / "mine.npz", ids=np.array(["7"], dtype=object), vectors=np.ones((1, 2)))
     with pytest.raises(InputError, match="pickle"):
         supplied_feature(ENTITIES, "mine", tmp_path / "mine.npz")
+
+
+def test_rounding_between_equal_vectors_is_not_scaled_up():
+    vectors = torch.ones(9, 16) + 1e-7 * torch.randn(9, 16)
+    assert Scaling.of(vectors).apply(torch.randn(1, 16)).abs().max() < 10

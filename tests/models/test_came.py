@@ -1,3 +1,5 @@
+import gc
+import weakref
 from dataclasses import asdict
 from functools import partial
 
@@ -25,7 +27,7 @@ def build(modalities, decoder="convolution", **shape):
         name: Feature(torch.arange(index, 9), torch.randn(9 - index, 6 + index))
         for index, name in enumerate(names)
     }
-    return CamE(ModelInputs(9, 2, features, TRAIN), config)
+    return CamE(ModelInputs(9, 2, features, TRAIN, torch.arange(1, 9)), config)
 
 
 @pytest.mark.parametrize(
@@ -90,12 +92,24 @@ def test_without_features_the_bilinear_decoder_is_complex():
     close(scorer.penalty(heads, relations, heads), (h.abs() ** 3 + r.abs() ** 3 / 2).sum(dim=1))
 
 
-def test_only_those_with_the_rarest_modality_lose_their_own_vector():
+def test_only_those_like_newcomers_lose_their_own_vector():
     model = build("structure,text,molecule", "bilinear", entity_dropout=0.25)
     whole = model.eval().scorer().candidates
     dropped = [(model.train().scorer().candidates != whole).any(dim=1) for _ in range(400)]
-    expected = torch.tensor([0, *[0.25] * 7, 0])  # 0 has no molecule, and 8 nothing to lose
+    expected = torch.tensor([0, *[0.25] * 7, 0])  # 8 has nothing to lose
     torch.testing.assert_close(torch.stack(dropped).float().mean(dim=0), expected, atol=0.1, rtol=0)
+
+
+def test_a_steps_table_is_freed_without_the_cycle_collector():
+    gc.disable()
+    try:
+        scorer = build("structure,text", "bilinear").scorer()
+        scorer.query(ENTITIES, RELATIONS)
+        table = weakref.ref(scorer.candidates)
+        del scorer
+        assert table() is None
+    finally:
+        gc.enable()
 
 
 def test_a_newcomer_is_like_an_entity_without_edges():

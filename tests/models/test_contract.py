@@ -56,9 +56,9 @@ def test_all_scoring_paths_agree(run, kg):
 
     ranker = Ranker(kg.triples, *sizes)
     known = ranker.known.answers_to(queries.entities, queries.relations)
-    bonus = scorer.bonus(queries.entities, queries.relations, scoring[0])
+    bonus = scorer.bonus(queries.entities, queries.relations, scoring[0], True)
     assert (bonus is not None) == (run.config.model == "came")
-    exact = exact if bonus is None else exact.scatter_add(1, *bonus)
+    exact = exact if bonus is None else bonus.add_to(exact)
     targets = queries.answers.pairs()
     ranks = filtered_ranks_reference(*scoring, *targets, known, scorer.similarity, bonus)
     assert torch.equal(ranker.rank(run.model, "test").ranks, ranks)

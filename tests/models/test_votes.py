@@ -1,12 +1,13 @@
 import pytest
 import torch
 
-from mmkgc_dgl import fit, load, pipeline, settings
+from mmkgc_dgl import KnowledgeGraph, fit, load, pipeline, settings
 from mmkgc_dgl.features.feature import Feature
 from mmkgc_dgl.models import ModelInputs, voters
 from mmkgc_dgl.models.evidence import Evidence
 from mmkgc_dgl.models.votes import WithVotes
 from mmkgc_dgl.training import votes
+from tests import toy
 
 # Drugs 0 to 3 and genes 4 to 6. Drug 3 has no edge, and the molecule of drug 0.
 TRAIN = torch.tensor([[0, 0, 4], [0, 0, 5], [1, 0, 4], [2, 0, 6], [2, 1, 5]])
@@ -58,7 +59,7 @@ def test_a_newcomer_gets_the_evidence_of_an_entity_without_edges(evidence):
 def test_a_pilot_sees_no_link_between_a_pair_that_it_is_asked_about(kg):
     both_ways = torch.cat([kg.triples["train"], kg.triples["train"].flip(1)])
     drugs = torch.tensor(kg.vocabulary.type_rows["Drug"])
-    inputs = ModelInputs(85, 2, {"molecule": Feature(drugs, torch.ones(60, 1))}, both_ways)
+    inputs = ModelInputs(85, 2, {"molecule": Feature(drugs, torch.ones(60, 1))}, both_ways, drugs)
     folds, has_cold = list(votes._folds(inputs, 10)), False
     for shown, hidden in folds:
         pairs = {(head, tail) for head, _, tail in shown.train.tolist()}
@@ -73,8 +74,31 @@ def test_votes_rescue_a_model_that_has_learned_nothing(kg, model, tmp_path):
     assert fit(kg, **options).metrics["test"]["mrr"] < 0.2
     run = fit(kg, **options, votes={"shortlist": 1000}, out=tmp_path / "run")
     assert run.metrics["test"]["mrr"] > 0.8
-    assert run.history[-1]["votes"] is True
+    assert run.metrics["votes"] is True
     assert load(tmp_path / "run").evaluate() == run.metrics["test"]
+
+
+def test_votes_do_not_push_trains_answers_down(kg, small):
+    run = fit(kg, **{**small, "epochs": 20, "votes": {**small["votes"], "always": True}})
+    run.model.judge.shared.data[-1] = 50  # every shortlisted rival gains
+    run.model.judge.by_relation.data.zero_()
+    assert run.evaluate("train")["mrr"] > 0.9
+    assert run.predict("amine0", "inhibits", top=2, include_known=True)["known"].all()
+
+
+def test_compounds_and_any_cold_type_practise_being_new(kg, small):
+    def practising(kg):
+        config = settings.resolve(small)
+        own = {"protein": {"amine-gene0": [0.0], "amine-gene1": [1.0]}}
+        inputs = pipeline.gather_inputs(kg, config, own, torch.device("cpu")).for_model()
+        return set(kg.vocabulary.entities["type"][inputs.like_newcomers.numpy()])
+
+    assert practising(kg) == {"Drug"}
+    cold = {"by": "entities", "type": "Gene"}
+    assert practising(KnowledgeGraph.from_frame(toy.triples(), toy.entities(), cold)) == {
+        "Drug",
+        "Gene",
+    }
 
 
 def test_votes_that_do_harm_are_left_out(kg, small, tmp_path, monkeypatch, notices):

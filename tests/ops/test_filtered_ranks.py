@@ -160,6 +160,7 @@ def random_bonus(queries, n, count=40):
 def test_a_bonus_counts_for_targets_and_rivals(device, rounded):
     inputs, bonus = example(targets=40), random_bonus(3, 200)
     if rounded:
+        bonus = bonus.extended(random_lists(3, 200, 0.2), torch.randn(3))
         inputs[:3] = [x.round() for x in inputs[:3]]
         bonus = bonus._replace(values=bonus.values.round())
     tensors = (x.to(device) for x in inputs[:5])
@@ -175,3 +176,11 @@ def test_top_candidates_add_the_bonus():
     exact = exact_scores(*scoring, "dot").scatter_add(1, *bonus)
     expected = exact.masked_fill(known.mask(200), -torch.inf).topk(20)
     torch.testing.assert_close(top_candidates(*scoring, 20, known, bonus=bonus), tuple(expected))
+
+
+def test_an_extended_bonus_replaces_that_of_the_listed():
+    bonus, lists, values = random_bonus(3, 200), random_lists(3, 200, 0.3), torch.randn(3)
+    expected = values.unsqueeze(1).where(lists.mask(200), bonus.add_to(torch.zeros(3, 200)))
+    extended = bonus.extended(lists, values)
+    assert torch.equal(extended.add_to(torch.zeros(3, 200)), expected)
+    assert torch.equal(extended.of(torch.arange(200).repeat(3, 1)), expected)
