@@ -92,6 +92,27 @@ class MoleculeConfig:
 
 
 @dataclass
+class ImageConfig:
+    """The image encoder, and which images it sees.
+
+    Args:
+        encoder: A Hugging Face vision model's name or folder.
+        per_entity: The most images of a folder, taken in the order of their names.
+        draw_molecules: Give a compound without a picture RDKit's drawing of it. Naming image among
+            the modalities of a graph that has no pictures turns this on.
+        root: A folder whose files the image column may lead to, beside the table's own.
+    """
+
+    encoder: str = "google/vit-base-patch16-224"
+    per_entity: int = 7
+    draw_molecules: bool = False
+    root: str | None = None
+
+    def __post_init__(self) -> None:
+        _require(self, 1, math.inf, "per_entity")
+
+
+@dataclass
 class StructureConfig:
     """The graph encoder whose vectors start CamE's tables, and the shape of the model `compgcn`.
 
@@ -328,11 +349,11 @@ class Config:
 
     Args:
         data: `demo`, a dataset folder, or one table of triples.
-        entities: A table of ids with any of type, name, description and smiles.
+        entities: A table of ids with any of type, name, description, smiles and image.
         model: came, transe, distmult, complex, conve, compgcn, rotate, a-rotate, duale, pairre,
             ikrl, mtakgr, transae or rsme. Each has its own defaults for the other settings.
-        modalities: Comma-separated: structure, text, molecule, or a name in `vectors`. By default,
-            all that the data has.
+        modalities: Comma-separated: structure, text, molecule, image, or a name in `vectors`. By
+            default, all that the data has.
         vectors: Your own vectors as modalities, keyed by entity id: --vectors.NAME FILE.
         shuffle_features: A control: permute each modality's vectors among the entities of a type.
         epochs: The most passes over the training queries.
@@ -352,6 +373,7 @@ class Config:
     split: SplitConfig = field(default_factory=SplitConfig)
     text: TextConfig = field(default_factory=TextConfig)
     molecule: MoleculeConfig = field(default_factory=MoleculeConfig)
+    image: ImageConfig = field(default_factory=ImageConfig)
     structure: StructureConfig = field(default_factory=StructureConfig)
     came: CamEConfig = field(default_factory=CamEConfig)
     votes: VotesConfig = field(default_factory=VotesConfig)

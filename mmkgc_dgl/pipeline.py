@@ -4,7 +4,6 @@ import math
 import os
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -166,14 +165,14 @@ def gather_inputs(
         wanted = ["structure"]
     if model is not CamE and wanted is not None and "structure" not in wanted:
         raise InputError(f"{config.model} needs structure among its modalities")
-    modalities = choose_modalities(entities, wanted, [*kg.node_vectors, *vectors])
+    config = choose_modalities(entities, config, wanted, [*kg.node_vectors, *vectors])
     of_nodes = {
         name: node_feature(kg.vocabulary, name, by_type)
         for name, by_type in kg.node_vectors.items()
-        if name in modalities
+        if name in (config.modalities or [])
     }
-    config = replace(config, modalities=modalities)
-    features, encoders = compute_features(entities, config, {**of_nodes, **vectors}, device)
+    supplied = {**of_nodes, **vectors}
+    features, encoders = compute_features(entities, config, supplied, device, kg.image_folder)
     return RunInputs(config, kg.vocabulary, kg.triples, features, encoders)
 
 

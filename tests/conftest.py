@@ -34,6 +34,11 @@ def text_encoder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def image_encoder(tmp_path_factory):
+    return toy.write_image_encoder(tmp_path_factory.mktemp("vit"))
+
+
+@pytest.fixture(scope="session")
 def kg():
     return KnowledgeGraph.from_frame(toy.triples(), toy.entities())
 

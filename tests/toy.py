@@ -3,6 +3,7 @@
 import pandas as pd
 import torch
 import transformers
+from PIL import Image
 
 FAMILIES = {"amine": "N", "alcohol": "O", "thiol": "S", "halide": "Cl", "nitrile": "C#N"}
 DRUGS_PER_FAMILY, GENES_PER_FAMILY = 12, 4
@@ -50,6 +51,35 @@ def entities():
         for gene in range(GENES_PER_FAMILY):
             rows.append((f"{family}-gene{gene}", "Gene", f"{family} receptor", "", ""))
     return pd.DataFrame(rows, columns=["id", "type", "name", "description", "smiles"])
+
+
+def write_pictures(folder):
+    """The entities, with a picture of its family's colour in `folder` for each gene."""
+    table = entities().assign(image="")
+    (folder / "images").mkdir(parents=True)
+    for at, (row, gene) in enumerate(table["id"][table["type"] == "Gene"].items()):
+        table.loc[row, "image"] = f"images/{gene}.png"
+        colour = (60 * (at // GENES_PER_FAMILY), 90, at)
+        Image.new("RGB", (20, 12), colour).save(folder / table.loc[row, "image"])
+    return table
+
+
+def write_image_encoder(folder, seed=0):
+    """A ViT of random weights and, like the published one, without a pooler."""
+    config = transformers.ViTConfig(
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=16,
+        image_size=32,
+        patch_size=8,
+        initializer_range=0.2,
+    )
+    torch.manual_seed(seed)
+    transformers.ViTModel(config, add_pooling_layer=False).save_pretrained(folder)
+    processor = '{"image_processor_type": "ViTImageProcessor", "size": 32}'
+    (folder / "preprocessor_config.json").write_text(processor)
+    return folder
 
 
 def write_text_encoder(folder, seed=0):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from mmkgc_dgl.data import mkgformer
 from mmkgc_dgl.data.splits import PARTS
 from mmkgc_dgl.errors import InputError
 
@@ -14,10 +15,14 @@ _SUFFIXES = [kind + packed for kind in (".tsv", ".csv", ".txt") for packed in ("
 
 @dataclass
 class DatasetFiles:
-    """One table of triples, or those of train, valid and test; and perhaps one of entities."""
+    """One table of triples, or those of train, valid and test; and perhaps one of entities.
+
+    `mkgformer` is the folder, if it describes its entities in that layout instead.
+    """
 
     triples: list[Path]
     entities: Path | None = None
+    mkgformer: Path | None = None
 
 
 def locate(source: str | Path) -> DatasetFiles:
@@ -31,6 +36,8 @@ def locate(source: str | Path) -> DatasetFiles:
         return DatasetFiles([path])
     if not path.is_dir():
         raise InputError(f"{source}: not a file, a folder or a dataset ({', '.join(_BUNDLED)})")
+    if mkgformer.has_layout(path):  # its entities.txt is a bare list of ids
+        return DatasetFiles([path / name for name in mkgformer.TRIPLES], mkgformer=path)
     triples = []
     for part in PARTS:
         if (table := _find_table(path, part)) is None:

@@ -10,8 +10,9 @@ from torch import Tensor
 
 from mmkgc_dgl import settings
 from mmkgc_dgl.config import SplitConfig
-from mmkgc_dgl.data import heterographs, splits, user_graphs
+from mmkgc_dgl.data import heterographs, mkgformer, splits, user_graphs
 from mmkgc_dgl.data.datasets import IN_MEMORY, locate
+from mmkgc_dgl.data.image_files import ImageFolder
 from mmkgc_dgl.data.schema import triples_of
 from mmkgc_dgl.data.tables import Table, read_table
 from mmkgc_dgl.data.vocabulary import Vocabulary
@@ -23,10 +24,13 @@ Entities: TypeAlias = str | Path | pd.DataFrame | None
 Split: TypeAlias = SplitConfig | Mapping[str, Any] | None
 
 
-def _as_table(entities: Entities) -> Table | None:
+def _as_table(entities: Entities) -> tuple[Table | None, ImageFolder]:
+    if entities is None:
+        return None, ImageFolder()
     if isinstance(entities, pd.DataFrame):
-        return Table.from_frame(entities, "the entities frame")
-    return None if entities is None else read_table(Path(entities).expanduser())
+        return Table.from_frame(entities, "the entities frame"), ImageFolder()
+    path = Path(entities).expanduser()
+    return read_table(path), ImageFolder(path.parent.resolve(), confined=True)
 
 
 def _into_parts(
@@ -64,6 +68,7 @@ class KnowledgeGraph:
         vocabulary: The labels. Entities are numbered type by type, in the order of `ntypes`.
         triples: For each part, its [n, 3] head, relation and tail numbers.
         node_vectors: For each modality that a DGL graph's nodes brought, its vectors by node type.
+        image_folder: Where the paths in the entities' image column start.
         origin: The settings `data`, `entities` and `split` that it was read with.
     """
 
@@ -78,6 +83,7 @@ class KnowledgeGraph:
             raise InputError(f"{origin['data']}: has only one entity, so there is nothing to rank")
         self.vocabulary, self.triples, self._graph, self.origin = vocabulary, triples, graph, origin
         self.node_vectors: dict[str, dict[str, Tensor]] = {}
+        self.image_folder = ImageFolder()
 
     @classmethod
     def read(
@@ -92,8 +98,13 @@ class KnowledgeGraph:
         """
         files = locate(path)
         parts = [triples_of(read_table(file)) for file in files.triples]
-        attributes = _as_table(files.entities if entities is None else entities)
-        return cls._from_labels(parts, attributes, str(path), entities, split)
+        attributes: Table | None
+        if files.mkgformer and entities is None:
+            labels = (x for part in parts for side in ("head", "tail") for x in part[side].unique())
+            attributes, images = mkgformer.read_entities(files.mkgformer, labels)
+        else:
+            attributes, images = _as_table(files.entities if entities is None else entities)
+        return cls._from_labels(parts, attributes, images, str(path), entities, split)
 
     @classmethod
     def from_frame(
@@ -101,7 +112,8 @@ class KnowledgeGraph:
     ) -> "KnowledgeGraph":
         """Split a frame with columns head, relation and tail. The rest is as for `read`."""
         triples = triples_of(Table.from_frame(frame, "the triples frame"), has_header=True)
-        return cls._from_labels([triples], _as_table(entities), IN_MEMORY["frame"], entities, split)
+        attributes, images = _as_table(entities)
+        return cls._from_labels([triples], attributes, images, IN_MEMORY["frame"], entities, split)
 
     @classmethod
     def from_dgl(
@@ -118,7 +130,7 @@ class KnowledgeGraph:
             graph: A heterograph, or a homogeneous graph with an `etype` on its edges. It is split,
                 unless it has a `train_mask`, `valid_mask` and `test_mask` on its edges.
             nodes: For some node types, a frame with a row per node, in their order, and any of the
-                columns name, description and smiles.
+                columns name, description, smiles and image.
             features: The node fields that are modalities; by default all that hold float vectors.
             relations: The name of each value of `etype`.
             split: How to split a graph without masks.
@@ -140,6 +152,7 @@ class KnowledgeGraph:
         cls,
         parts: list[pd.DataFrame],
         attributes: Table | None,
+        images: ImageFolder,
         source: str,
         entities: Entities,
         split: Split,
@@ -149,7 +162,9 @@ class KnowledgeGraph:
         triples = _into_parts(rows, vocabulary, source, split)
         file = None if isinstance(entities, pd.DataFrame) else entities
         origin = {"data": source, "entities": file, "split": split}
-        return cls(vocabulary, triples, heterographs.build(vocabulary, triples), origin)
+        kg = cls(vocabulary, triples, heterographs.build(vocabulary, triples), origin)
+        kg.image_folder = images
+        return kg
 
     @property
     def num_entities(self) -> int:

@@ -17,6 +17,7 @@ ENTITY_COLUMNS = {
     "name": ("name",),
     "description": ("description",),
     "smiles": ("smiles",),
+    "image": ("image",),
 }
 # With fewer rows than this, a first row that shares no label with the rest is no surprise.
 _ROWS_TO_SUSPECT_A_HEADER = 20

@@ -23,7 +23,7 @@ class Vocabulary:
     """Entities and relations, each numbered by its position.
 
     Attributes:
-        entities: Columns id, type, name, description and smiles, one type after another.
+        entities: Columns id, type, name, description, smiles and image, one type after another.
         relations: Sorted names. The inverse of relation `r` is `r + len(relations)`.
     """
 
@@ -42,6 +42,10 @@ class Vocabulary:
         triples = torch.from_numpy(np.stack([heads, relation_codes, tails], axis=1))
         vocabulary = cls(entities.reset_index(drop=True), list(relations))
         return vocabulary, list(triples.split([len(part) for part in parts]))
+
+    def attributes(self) -> dict[str, list[str]]:
+        """The entities' columns but for the images' paths, which say only where files lie today."""
+        return self.entities.drop(columns="image", errors="ignore").to_dict("list")
 
     @cached_property
     def type_rows(self) -> dict[str, range]:

@@ -1,1 +1,1 @@
-"""Turns texts, molecules and the user's own vectors into cached tensors."""
+"""Turns texts, molecules, images and the user's own vectors into cached tensors."""

@@ -27,7 +27,7 @@ class EncoderState(NamedTuple):
 
     Attributes:
         tensors: Each block's `Scaling`, and its weights if the run keeps them.
-        revision: Identifies what the run does not keep: the text model, or RDKit.
+        revision: Identifies what the run does not keep: the text or image model, or RDKit.
     """
 
     tensors: dict[str, Tensor]

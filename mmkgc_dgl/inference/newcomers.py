@@ -9,6 +9,7 @@ import torch
 
 from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.features.feature import Feature
+from mmkgc_dgl.features.images import FittedDrawings
 from mmkgc_dgl.features.molecules import FittedMolecules, read_molecules
 from mmkgc_dgl.features.text import FittedTexts, texts_of
 from mmkgc_dgl.inference.predictor import Predictor
@@ -36,9 +37,14 @@ class Newcomers:
     """Holds a run's encoders, each loaded when it is first needed."""
 
     def __init__(self, inputs: RunInputs, predictor: Predictor, device: torch.device) -> None:
-        if not inputs.encoders:
+        images = inputs.encoders.get("image")
+        self._draws = images is not None and bool(images.tensors["drawn"])
+        self._reads_smiles = self._draws or "molecule" in inputs.encoders
+        if not self._reads_smiles and "text" not in inputs.encoders:
             cause = "this run uses only the structure"
-            if inputs.features:
+            if images is not None:
+                cause = "this run encodes only pictures, and drew no molecule"
+            elif inputs.features:
                 cause = f"this run's {', '.join(inputs.features)} vectors were supplied ready-made"
             raise InputError(
                 f"cannot encode a new compound: {cause}; train a model such as came on a graph "
@@ -84,11 +90,14 @@ class Newcomers:
     def encode(self, compounds: pd.DataFrame) -> Encoded:
         """The vectors that training would have given these rows of `read_compounds`."""
         texts, features = texts_of(compounds), {}
-        if "molecule" in self._inputs.encoders:
+        if self._reads_smiles:
             usable, molecules, keys = read_molecules(compounds["smiles"])
-            same_as = self._molecules.entities(keys)
-            if molecules:
+            same_as = np.full(len(molecules), -1)
+            if molecules and "molecule" in self._inputs.encoders:
+                same_as = self._molecules.entities(keys)
                 features["molecule"] = self._molecules.feature(molecules)
+            if molecules and self._draws:
+                features["image"] = self._drawings.feature(molecules)
         else:
             usable = (texts != "").to_numpy(bool)
             same_as = np.full(usable.sum(), -1)
@@ -102,6 +111,11 @@ class Newcomers:
     def _molecules(self) -> FittedMolecules:
         state, config = self._inputs.encoders["molecule"], self._inputs.config.molecule
         return FittedMolecules(state, config, self._device)
+
+    @cached_property
+    def _drawings(self) -> FittedDrawings:
+        state, config = self._inputs.encoders["image"], self._inputs.config.image
+        return FittedDrawings(state, config, self._device)
 
     @cached_property
     def _texts(self) -> FittedTexts:
@@ -128,7 +142,7 @@ class Newcomers:
 
     def _check_modalities(self, compounds: pd.DataFrame) -> None:
         has_text = (texts_of(compounds) != "").any()
-        if "molecule" not in self._inputs.encoders:
+        if not self._reads_smiles:
             cause = "this run has no molecule encoder"
             if "molecule" in self._inputs.features:
                 cause = "this run's molecule vectors were supplied ready-made"
@@ -152,7 +166,7 @@ class Newcomers:
             which = f"the SMILES {first}" if total == 1 else f"any of the SMILES, such as {first}"
             raise InputError(f"RDKit cannot read {which}")
         if len(skipped):
-            fault = "an unreadable SMILES" if "molecule" in self._inputs.encoders else "no text"
+            fault = "an unreadable SMILES" if self._reads_smiles else "no text"
             rows = "".join(
                 f"\n  row {row}: {smiles!r}" + (f" ({label!r})" if label else "")
                 for row, smiles, label in skipped[["smiles", "id"]].itertuples()

@@ -93,7 +93,7 @@ def write_run(folder: Path, inputs: RunInputs, results: RunResults) -> None:
     """Write every file, the manifest last, so that a half-written run is never taken for whole."""
     (folder / MANIFEST).unlink(missing_ok=True)
     vocabulary = {
-        "entities": inputs.vocabulary.entities.to_dict("list"),
+        "entities": inputs.vocabulary.attributes(),
         "relations": inputs.vocabulary.relations,
     }
     features: dict[str, Tensor] = {}

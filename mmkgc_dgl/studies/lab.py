@@ -17,6 +17,7 @@ from mmkgc_dgl.data.graph import KnowledgeGraph
 from mmkgc_dgl.devices import choose_device
 from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.features.cache import digest
+from mmkgc_dgl.features.images import images_digest, list_images
 from mmkgc_dgl.features.modalities import choose_modalities
 from mmkgc_dgl.models import MODELS
 from mmkgc_dgl.notices import log
@@ -94,10 +95,10 @@ class Lab:
         kg = self._graphs[source]
         wanted = config.modalities if MODELS[config.model].takes_features else ["structure"]
         supplied = [*kg.node_vectors, *config.vectors]
-        modalities = choose_modalities(kg.vocabulary.entities, wanted, supplied)
+        config = choose_modalities(kg.vocabulary.entities, config, wanted, supplied)
+        modalities = config.modalities or []
         config = replace(
             config,
-            modalities=modalities,
             vectors={name: file for name, file in config.vectors.items() if name in modalities},
             shuffle_features=config.shuffle_features and modalities != ["structure"],
         )
@@ -136,7 +137,14 @@ def _key(variant: Variant) -> str:
     """A hash of all that decides a run but its seed. Files count by content, so they may move."""
     _, config, kg = variant
     recipe = settings.dotted(asdict(config))
-    for name in ["text.encoder", "molecule.gin", *(f"vectors.{name}" for name in config.vectors)]:
+    named = ["text.encoder", "molecule.gin", *(f"vectors.{name}" for name in config.vectors)]
+    if "image" in set(config.modalities or []) - {*config.vectors, *kg.node_vectors}:
+        named.append("image.encoder")
+        images = list_images(kg.vocabulary.entities, kg.image_folder, config.image)
+        recipe["image.root"] = images_digest(images)
+    else:  # so that a sweep of these settings shares the runs that use no image
+        recipe = {name: recipe[name] for name in recipe if not name.startswith("image.")}
+    for name in named:
         path = Path(recipe[name]).expanduser()
         files = sorted(file for file in [path, *path.glob("[!.]*")] if file.is_file())
         recipe[name] = files or recipe[name]
@@ -144,7 +152,7 @@ def _key(variant: Variant) -> str:
         "seed": None,
         "device": choose_device(config.device).type,
         "data": [kg.triples, kg.vocabulary.relations, kg.node_vectors],
-        "entities": kg.vocabulary.entities.to_dict("list"),
+        "entities": kg.vocabulary.attributes(),
     }
     return digest(sorted(recipe.items()))[:12]
 

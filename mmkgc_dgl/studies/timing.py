@@ -98,6 +98,7 @@ def subgraph(kg: KnowledgeGraph, fraction: float) -> KnowledgeGraph:
     smaller = KnowledgeGraph(
         vocabulary, triples, heterographs.build(vocabulary, triples), kg.origin
     )
+    smaller.image_folder = kg.image_folder
     masks = {name: kept[rows.start : rows.stop] for name, rows in kg.vocabulary.type_rows.items()}
     for modality, by_type in kg.node_vectors.items():
         smaller.node_vectors[modality] = {name: x[masks[name]] for name, x in by_type.items()}

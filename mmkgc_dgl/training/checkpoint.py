@@ -26,6 +26,7 @@ _MAY_CHANGE = (
     "data",
     "entities",
     "vectors.",
+    "image.root",
     "votes.",
     "training.patience",
     "training.cuda_graph",
@@ -46,14 +47,21 @@ class Checkpoint:
     def __init__(self, folder: Path, inputs: RunInputs) -> None:
         self.path = folder / CHECKPOINT
         self._config = asdict(inputs.config)
-        labels = inputs.vocabulary.entities.to_dict("list"), inputs.vocabulary.relations
+        labels = inputs.vocabulary.attributes(), inputs.vocabulary.relations
         having = {name: (x.entities, x.vectors.shape) for name, x in inputs.features.items()}
         self._data = digest([inputs.triples, labels, having])
+        images = inputs.encoders.get("image")
+        self._images = digest(images.tensors["content"]) if images else None
         self._sketches = {name: _sketch(x.vectors) for name, x in inputs.features.items()}
 
     def save(self, trainer: Trainer, progress: Progress) -> None:
         """Replace the checkpoint."""
-        notes = {"config": self._config, "data": self._data, "history": progress.history}
+        notes = {
+            "config": self._config,
+            "data": self._data,
+            "images": self._images,
+            "history": progress.history,
+        }
         tensors = trainer.state() | with_prefix("best", progress.best_weights)
         tensors |= with_prefix("sketch", self._sketches)
         write_tensors(self.path, tensors, {"training": json.dumps(notes)})
@@ -67,6 +75,8 @@ class Checkpoint:
                 raise self._refusal(f"{name} was {old}, not {new}")
         if self._config["epochs"] < progress.epoch:
             raise self._refusal(f"it has already trained for {progress.epoch} epochs")
+        if notes.get("images") != self._images:
+            raise self._refusal("the images have changed")
         if notes["data"] != self._data:
             raise self._refusal("the data has changed")
         for name, sketch in under_prefix("sketch", tensors).items():

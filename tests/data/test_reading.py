@@ -100,8 +100,8 @@ def test_entities_are_joined_by_id(notices):
     table = toy.entities().sample(frac=1, random_state=0).query("id != 'amine3'")
     table = pd.concat([table, table[:2], pd.DataFrame({"id": ["stranger"]})])
     entities = KnowledgeGraph.from_frame(toy.triples(), table).vocabulary.entities.set_index("id")
-    assert entities.loc["thiol1"].tolist() == ["Drug", "Thiol 1", "a drug", "CCS"]
-    assert entities.loc["amine3"].tolist() == ["entity", "", "", ""]
+    assert entities.loc["thiol1"].tolist() == ["Drug", "Thiol 1", "a drug", "CCS", ""]
+    assert entities.loc["amine3"].tolist() == ["entity", "", "", "", ""]
     assert "describes 84 of 85 entities; 1 of its ids" in notices.text
 
 

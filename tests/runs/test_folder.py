@@ -48,7 +48,7 @@ def test_a_run_is_replaced_only_when_asked_and_only_by_a_run(copy, kg, small):
     with pytest.raises(InputError, match="already holds a run"):
         fit(kg, out=copy, **small)
     with pytest.raises(InputError, match="no modality"):
-        fit(kg, out=copy, overwrite=True, modalities="image", **small)
+        fit(kg, out=copy, overwrite=True, modalities="sound", **small)
     assert contents(copy) == before
 
     (copy / "notes.txt").write_text("mine")
