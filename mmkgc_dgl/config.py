@@ -1,7 +1,7 @@
 """Every setting of a run. presets/models.yaml has each model's departures from these defaults."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from mmkgc_dgl.errors import InputError
@@ -147,7 +147,8 @@ class CamEConfig:
     Args:
         decoder: `convolution` is the paper's. `bilinear` is ComplEx's product, with a relation that
             MMF and RIC adapt to the entity.
-        width: Of the entity and relation tables.
+        width: Of the entity and relation tables. 0 chooses 256, or 512 for a graph with ten or
+            more train triples per entity.
         fusion_width: Of the space in which modalities meet.
         heads: Per TCA module.
         temperature: The starting value of the learned factor of Eq. 8.
@@ -172,7 +173,7 @@ class CamEConfig:
     """
 
     decoder: Literal["bilinear", "convolution"] = "bilinear"
-    width: int = 256
+    width: int = 0
     fusion_width: int = 32
     heads: int = 2
     temperature: float = 1.0
@@ -195,13 +196,18 @@ class CamEConfig:
     interaction: bool = True
 
     def __post_init__(self) -> None:
-        _require(self, 1, math.inf, "width fusion_width heads filters filter_size")
+        _require(self, 0, math.inf, "width")
+        _require(self, 1, math.inf, "fusion_width heads filters filter_size")
         _require(self, 1e-6, math.inf, "temperature interval")
         _require(self, -math.inf, math.inf, "threshold")
         _require(self, 0, 1, "input_dropout channel_dropout output_dropout entity_dropout")
         _require(self, 0, math.inf, "feature_rate decoder_rate" + " n3" * (self.n3 != "auto"))
         if self.decoder == "bilinear" and self.width % 2:
             raise InputError(f"came.width must be even for the bilinear decoder, not {self.width}")
+
+    def sized_for(self, entities: int, triples: int) -> "CamEConfig":
+        """With a width. The more links an entity has, the more its vector has to hold."""
+        return replace(self, width=self.width or (512 if triples >= 10 * entities else 256))
 
     @property
     def trains_for_newcomers(self) -> bool:

@@ -4,6 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from mmkgc_dgl import settings
 from mmkgc_dgl.config import Config
 from mmkgc_dgl.data.graph import KnowledgeGraph
 from mmkgc_dgl.data.queries import Queries
+from mmkgc_dgl.data.splits import count_linked_in_train
 from mmkgc_dgl.devices import choose_device
 from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.evaluation.metrics import Metrics, summarise
@@ -166,6 +168,8 @@ def gather_inputs(
     if model is not CamE and wanted is not None and "structure" not in wanted:
         raise InputError(f"{config.model} needs structure among its modalities")
     config = choose_modalities(entities, config, wanted, [*kg.node_vectors, *vectors])
+    # Settled here, so that the saved config has it, and a pilot's smaller graph gets the same.
+    config = replace(config, came=config.came.sized_for(len(entities), len(kg.triples["train"])))
     of_nodes = {
         name: node_feature(kg.vocabulary, name, by_type)
         for name, by_type in kg.node_vectors.items()
@@ -198,7 +202,9 @@ def _with_votes_if_better(
 ) -> tuple[LinkModel, Metrics]:
     config, metric = inputs.config, inputs.config.training.select_by
     train_pilot = partial(_train_pilot, config, best_epoch, model.device)
-    voted = add_votes(model, inputs.for_model(), config, train_pilot)
+    # Triples are hidden as valid's were, or the votes would be weighed for another task.
+    by_pairs = not count_linked_in_train(inputs.triples["train"], inputs.triples["valid"])
+    voted = add_votes(model, inputs.for_model(), config, train_pilot, by_pairs)
     with_votes = evaluate(voted)
     is_kept = config.votes.always or with_votes[metric] >= valid[metric]
     log.info(

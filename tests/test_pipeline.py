@@ -128,3 +128,12 @@ def test_a_diverging_run_says_so(kg, small):
 def test_bad_settings(kg, options, message):
     with pytest.raises(InputError, match=message):
         fit(kg, **options)
+
+
+@pytest.mark.parametrize(("step", "width"), [(1, 512), (5, 256)])
+def test_a_dense_graph_gets_wider_tables(step, width, tmp_path):
+    rows = [(f"e{head}", "r", f"e{tail}") for head in range(20) for tail in range(0, 20, step)]
+    kg = KnowledgeGraph.from_frame(pd.DataFrame(rows, columns=["head", "relation", "tail"]))
+    fit(kg, epochs=1, votes={"shortlist": 0}, out=tmp_path / "run")
+    run = fit(kg, epochs=2, came={"width": 0}, out=tmp_path / "run", resume=True)
+    assert run.config.came.width == run.vectors()["entity"].shape[1] == width

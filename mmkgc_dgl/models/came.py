@@ -23,7 +23,7 @@ class CamE(LinkModel):
 
     def __init__(self, inputs: ModelInputs, config: Config) -> None:
         super().__init__(inputs, config)
-        self.shape = shape = config.came
+        self.shape = shape = config.came.sized_for(inputs.num_entities, len(inputs.train))
         is_bilinear = shape.decoder == "bilinear"
         spread = SMALL_START if is_bilinear else None
         self.entities = embedding_table(inputs.num_entities, shape.width, spread)

@@ -43,16 +43,15 @@ class RunInputs:
         sizes = len(self.vocabulary.entities), len(self.vocabulary.relations)
         inputs = ModelInputs(*sizes, self.features, self.triples["train"])
         if self.features:
-            # The compounds, or failing those the rarest modality; and any type that starts cold.
-            rarest = min(self.features.values(), key=lambda feature: len(feature.entities))
-            chosen, is_edgeless = (
-                [self.features.get("molecule", rarest).entities],
-                inputs.degrees() == 0,
-            )
+            # The compounds, and any type that the split starts cold.
+            is_chosen = torch.tensor((self.vocabulary.entities["smiles"] != "").to_numpy(bool))
+            if "molecule" in self.features:
+                is_chosen[self.features["molecule"].entities] = True
+            is_edgeless = (inputs.degrees() == 0).float()
             for rows in self.vocabulary.type_rows.values():
-                if is_edgeless[rows.start : rows.stop].float().mean() > _COLD_SHARE:
-                    chosen.append(torch.arange(rows.start, rows.stop))
-            inputs.like_newcomers = torch.cat(chosen).unique()
+                span = slice(rows.start, rows.stop)
+                is_chosen[span] |= is_edgeless[span].mean() > _COLD_SHARE
+            inputs.like_newcomers = is_chosen.nonzero().flatten()
         return inputs
 
 

@@ -20,7 +20,7 @@ from mmkgc_dgl.notices import log, progress
 from mmkgc_dgl.ops.steady import steady_cpu
 from mmkgc_dgl.seeding import seeded
 
-# Each pilot lacks a share of the linked pairs, and every triple of a share of the entities.
+# Each pilot lacks a share of the links, and every triple of a share of the entities.
 _PAIRS_HIDDEN, _ENTITIES_HIDDEN = 0.1, 0.03
 _ENOUGH_EXAMPLES = 16_000
 _STEPS, _BATCH_SIZE, _LEARNING_RATE = 300, 256, 0.02
@@ -49,15 +49,19 @@ def add_votes(
     inputs: ModelInputs,
     config: Config,
     train_pilot: Callable[[ModelInputs], LinkModel],
+    by_pairs: bool,
 ) -> WithVotes:
-    """The trained `model` with voters and a judge. `train_pilot` trains its like afresh."""
+    """The trained `model` with voters and a judge. `train_pilot` trains its like afresh.
+
+    `by_pairs` hides all triples between two entities together, and otherwise row by row.
+    """
     with seeded(config.seed, *b"votes"):
         voted = WithVotes(model, inputs, config).to(model.device).eval()
         voted.evidence.find_voters()
         known = Queries.of(inputs.train, inputs.num_entities, inputs.num_relations)
         found: list[Examples] = []
         wanted = _ENOUGH_EXAMPLES
-        for shown, hidden in _folds(inputs, config.votes.pilots):
+        for shown, hidden in _folds(inputs, config.votes.pilots, by_pairs):
             pilot = WithVotes(train_pilot(shown), shown, config).to(model.device).eval()
             pilot.evidence.find_voters(voted.evidence)
             found += _examples(pilot, _sample(hidden, wanted), known)
@@ -70,9 +74,9 @@ def add_votes(
     return voted
 
 
-def _folds(inputs: ModelInputs, count: int) -> Iterator[tuple[ModelInputs, Tensor]]:
+def _folds(inputs: ModelInputs, count: int, by_pairs: bool) -> Iterator[tuple[ModelInputs, Tensor]]:
     """What each pilot is shown, and the [n, 3] triples and inverses that it is then asked."""
-    groups = pair_groups(inputs.train)
+    groups = pair_groups(inputs.train) if by_pairs else torch.arange(len(inputs.train))
     turn_of_triple = (torch.rand(int(groups.max()) + 1) / _PAIRS_HIDDEN).floor()[groups]
     turn_of_entity = (torch.rand(inputs.num_entities) / _ENTITIES_HIDDEN).floor()
     may_be_cold = torch.isin(torch.arange(inputs.num_entities), inputs.like_newcomers)

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 import torch
 
@@ -60,7 +61,7 @@ def test_a_pilot_sees_no_link_between_a_pair_that_it_is_asked_about(kg):
     both_ways = torch.cat([kg.triples["train"], kg.triples["train"].flip(1)])
     drugs = torch.tensor(kg.vocabulary.type_rows["Drug"])
     inputs = ModelInputs(85, 2, {"molecule": Feature(drugs, torch.ones(60, 1))}, both_ways, drugs)
-    folds, has_cold = list(votes._folds(inputs, 10)), False
+    folds, has_cold = list(votes._folds(inputs, 10, by_pairs=True)), False
     for shown, hidden in folds:
         pairs = {(head, tail) for head, _, tail in shown.train.tolist()}
         assert not pairs & {(head, tail) for head, _, tail in hidden.tolist()}
@@ -99,6 +100,15 @@ def test_compounds_and_any_cold_type_practise_being_new(kg, small):
         "Drug",
         "Gene",
     }
+
+
+@pytest.mark.parametrize("by", ["pairs", "rows"])
+def test_pilots_hide_triples_as_the_split_does(small, monkeypatch, by):
+    twice = pd.concat([toy.triples(), toy.triples().assign(relation="again")])
+    asked, folds = [], votes._folds
+    monkeypatch.setattr(votes, "_folds", lambda *call: asked.append(call[-1]) or folds(*call))
+    fit(KnowledgeGraph.from_frame(twice, split={"by": by}), **small)
+    assert asked == [by == "pairs"]
 
 
 def test_votes_that_do_harm_are_left_out(kg, small, tmp_path, monkeypatch, notices):
