@@ -124,11 +124,8 @@ class Newcomers:
     def _from_the_compounds_side(self, relation: int) -> int:
         """The relation, or its inverse if compounds are its tails."""
         vocabulary = self._inputs.vocabulary
-        is_compound = (vocabulary.entities["smiles"] != "").to_numpy(bool, copy=True)
-        if "molecule" in self._inputs.features:
-            is_compound[self._inputs.features["molecule"].entities.numpy()] = True
-        triples = self._predictor.triples_of(relation).numpy()
-        heads, tails = is_compound[triples[:, [0, 2]]].sum(axis=0)
+        ends = self._predictor.triples_of(relation)[:, [0, 2]]
+        heads, tails = self._inputs.is_compound()[ends].sum(dim=0).tolist()
         name = vocabulary.relations[relation]
         if not heads and not tails:
             raise InputError(

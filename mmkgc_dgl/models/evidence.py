@@ -101,7 +101,7 @@ class Evidence(nn.Module):
         asking = Voters(*(x[asked] for x in askers.voters))
         votes = [
             _votes(asking, queries, *of_tails),
-            _votes(self.entities().voters, tails, *of_heads),
+            _votes(Voters(self.voters, self.weights), tails, *of_heads),
         ]
         # Answers and neighbours on each side; and whether the asker is new, or the candidate is to
         # this relation.

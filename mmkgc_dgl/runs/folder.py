@@ -38,15 +38,20 @@ class RunInputs:
     features: dict[str, Feature]
     encoders: dict[str, EncoderState] = field(default_factory=dict)
 
+    def is_compound(self) -> Tensor:
+        """A bool [entities]: those with a SMILES, or with a molecule's vector."""
+        found = torch.tensor((self.vocabulary.entities["smiles"] != "").to_numpy(bool))
+        if "molecule" in self.features:
+            found[self.features["molecule"].entities] = True
+        return found
+
     def for_model(self) -> ModelInputs:
         """The part that a model is built for."""
         sizes = len(self.vocabulary.entities), len(self.vocabulary.relations)
         inputs = ModelInputs(*sizes, self.features, self.triples["train"])
         if self.features:
             # The compounds, and any type that the split starts cold.
-            is_chosen = torch.tensor((self.vocabulary.entities["smiles"] != "").to_numpy(bool))
-            if "molecule" in self.features:
-                is_chosen[self.features["molecule"].entities] = True
+            is_chosen = self.is_compound()
             is_edgeless = (inputs.degrees() == 0).float()
             for rows in self.vocabulary.type_rows.values():
                 span = slice(rows.start, rows.stop)

@@ -12,6 +12,7 @@ import torch
 from scipy import sparse
 
 from mmkgc_dgl.data.graph import KnowledgeGraph
+from mmkgc_dgl.data.queries import with_inverses
 from mmkgc_dgl.devices import choose_device
 from mmkgc_dgl.errors import InputError
 from mmkgc_dgl.features.feature import Feature
@@ -64,9 +65,7 @@ class DiamondFinder:
     """
 
     def __init__(self, kg: KnowledgeGraph, molecules: np.ndarray) -> None:
-        triples = torch.cat(list(kg.triples.values())).numpy()
-        inverses = triples[:, ::-1] + [0, kg.num_relations, 0]
-        edges = np.concatenate([triples, inverses])
+        edges = with_inverses(torch.cat(list(kg.triples.values())), kg.num_relations).numpy()
         has_molecule = np.isin(np.arange(kg.num_entities), molecules)
         edges = edges[has_molecule[edges[:, 0]] & (edges[:, 0] != edges[:, 2])]
         starts, _, ends = edges.T
