@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from mmkgc_dgl.spreadsheets import inert
+
 
 def metrics_table(metrics: dict[str, Any], part: str) -> str:
     """A row per relation, and one for the whole part."""
@@ -24,7 +26,7 @@ def predictions_table(answers: list[dict[str, Any]], candidates: int) -> str:
 
 def tab_separated(columns: list[str], rows: list[dict[str, Any]]) -> str:
     """A header and a line per row, for a table that is long enough to go into a file."""
-    lines = [columns, *([row[name] for name in columns] for row in rows)]
+    lines = [columns, *([inert(row[name]) for name in columns] for row in rows)]
     return "\n".join("\t".join(map(_printable, line)) for line in lines)
 
 

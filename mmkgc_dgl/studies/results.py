@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
+from mmkgc_dgl.spreadsheets import inert
 from mmkgc_dgl.storage import replacing, write_text
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Results(NamedTuple):
@@ -24,7 +23,7 @@ class Results(NamedTuple):
         """Write KIND.csv, KIND-runs.csv and KIND.png."""
         folder.mkdir(parents=True, exist_ok=True)
         for name, frame in {kind: self.table, f"{kind}-runs": self.rows}.items():
-            write_text(folder / f"{name}.csv", frame.map(_inert).to_csv(index=False))
+            write_text(folder / f"{name}.csv", frame.map(inert).to_csv(index=False))
         # Otherwise a name with dollar signs is taken for a formula.
         with (
             matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}),
@@ -43,8 +42,3 @@ def over_seeds(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:
     }
     groups = rows.groupby(list(keys), sort=False, dropna=False)
     return groups.agg(seeds=("seed", "size"), **columns).reset_index()
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet shows a cell that starts with a quote as text, and runs nothing in it."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
